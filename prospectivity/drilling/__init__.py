@@ -1,0 +1,1 @@
+"""Drillholes: assays, desurvey, merging and compositing."""
