@@ -1,0 +1,1 @@
+"""Grids, stacks, the tile loop, progress and the error that every other package shares."""

@@ -1,0 +1,202 @@
+"""Named layers on a grid, read a window at a time.
+
+Stacks are lazy. A tool joins and derives them, and nothing is computed until a writer or a sampler asks for windows.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+
+from .errors import Refusal
+from .grid import Grid, Window
+from .provenance import Source
+from .tiles import map_tiles
+
+Style = Literal["sequential", "reversed", "diverging", "score", "flag", "classes"]
+
+
+@dataclass(frozen=True)
+class Layer:
+    """A layer's description. A categorical layer's values are codes; `categories` names those that have names.
+
+    `style` tells how to draw it: "reversed" where low values matter (distances), "classes" for ordered categories.
+    """
+
+    name: str
+    categorical: bool = False
+    categories: dict[int, str] = field(default_factory=dict)
+    sources: tuple[Source, ...] = ()
+    unit: str = ""
+    style: Style = "sequential"
+
+    def category(self, code: float) -> str:
+        return self.categories.get(int(code), str(int(code)))
+
+
+def sources_of(layers: Iterable[Layer]) -> tuple[Source, ...]:
+    """Everything behind these layers: the sources of a layer that is derived from them."""
+    return tuple(dict.fromkeys(source for layer in layers for source in layer.sources))
+
+
+class Stack(ABC):
+    """Layers on one grid. Values are float32, and missing is NaN."""
+
+    def __init__(self, grid: Grid, layers: Sequence[Layer]) -> None:
+        self.grid = grid
+        self.layers = tuple(layers)
+
+    @abstractmethod
+    def _read(self, window: Window) -> np.ndarray:
+        """The values of a window that lies inside the grid."""
+
+    def read(self, window: Window) -> np.ndarray:
+        """(layers, levels, rows, columns) values, NaN beyond the grid. Copy them before changing them."""
+        inner = window.intersection(self.grid.window)
+        if inner == window and window.size:
+            return self._read(window)
+        values = np.full((len(self.layers), *window.shape), np.nan, np.float32)
+        if inner.size:
+            values[(slice(None), *inner.within(window))] = self._read(inner)
+        return values
+
+    @property
+    def names(self) -> list[str]:
+        return [layer.name for layer in self.layers]
+
+    def index(self, layer: str | int) -> int:
+        """The position of a layer, given its name or its number counted from 1."""
+        for names, wanted in ((self.names, layer), ([n.casefold() for n in self.names], str(layer).casefold())):
+            if wanted in names:
+                return names.index(str(wanted))
+        if str(layer).isdecimal() and 1 <= int(layer) <= len(self.layers):
+            return int(layer) - 1
+        raise Refusal(f"There is no layer '{layer}'. The layers are: {', '.join(self.names)}.")
+
+    def select(self, layers: Sequence[str | int]) -> "Stack":
+        """Some of the layers, by name or by number counted from 1."""
+        return self.take([self.index(layer) for layer in layers])
+
+    def take(self, positions: Sequence[int]) -> "Stack":
+        """Some of the layers, by position counted from 0."""
+        chosen = list(positions)
+        return ComputedStack(self.grid, [self.layers[i] for i in chosen], lambda window: self.read(window)[chosen])
+
+    def described_as(self, layers: Sequence[Layer]) -> "Stack":
+        """The same values under other descriptions."""
+        return _Described(self, layers)
+
+    def load(self) -> "ArrayStack":
+        """The whole stack in memory, at four bytes a cell and layer."""
+        values = np.empty((len(self.layers), *self.grid.shape), np.float32)
+        windows = self.grid.tiles()
+        for window, tile in zip(windows, map_tiles(self.read, windows), strict=True):
+            values[(slice(None), *window.slices)] = tile
+        return ArrayStack(self.grid, self.layers, values)
+
+    def sample(self, cells: np.ndarray) -> np.ndarray:
+        """(layers, n) values at cells; NaN for cell -1. Reads only the tiles that hold some."""
+        values = np.full((len(self.layers), len(cells)), np.nan, np.float32)
+        wanted = np.flatnonzero(cells >= 0)
+        if not len(wanted):
+            return values
+        index = np.column_stack(np.unravel_index(cells[wanted], self.grid.shape))
+        tile = np.ravel_multi_index(tuple((index // self.grid.tile_shape()).T), self.grid.shape)
+        order = np.argsort(tile, kind="stable")
+        groups = np.split(order, np.flatnonzero(np.diff(tile[order])) + 1)
+        for group, found in zip(groups, map_tiles(self._pick, (index[group] for group in groups)), strict=True):
+            values[:, wanted[group]] = found
+        return values
+
+    def _pick(self, index: np.ndarray) -> np.ndarray:
+        first, last = index.min(axis=0), index.max(axis=0)
+        window = Window(tuple(first.tolist()), tuple((last - first + 1).tolist()))
+        return self.read(window)[(slice(None), *(index - first).T)]
+
+
+class ArrayStack(Stack):
+    """A stack in memory. `values` is anything that reshapes to (layers, levels, rows, columns)."""
+
+    def __init__(self, grid: Grid, layers: Sequence[Layer], values: np.ndarray) -> None:
+        super().__init__(grid, layers)
+        self.values = np.asarray(values, np.float32).reshape(len(self.layers), *grid.shape)
+
+    def _read(self, window: Window) -> np.ndarray:
+        return self.values[(slice(None), *window.slices)]
+
+    def load(self) -> "ArrayStack":
+        return self
+
+    def sample(self, cells: np.ndarray) -> np.ndarray:
+        return np.where(cells >= 0, self.values.reshape(len(self.layers), -1)[:, cells], np.float32(np.nan))
+
+
+class ComputedStack(Stack):
+    """A stack whose windows come from a function. It may return the cells flattened, as (layers, n)."""
+
+    def __init__(self, grid: Grid, layers: Sequence[Layer], compute: Callable[[Window], np.ndarray]) -> None:
+        super().__init__(grid, layers)
+        self._compute = compute
+
+    def _read(self, window: Window) -> np.ndarray:
+        return np.asarray(self._compute(window), np.float32).reshape(len(self.layers), *window.shape)
+
+
+class _Described(Stack):
+    def __init__(self, inner: Stack, layers: Sequence[Layer]) -> None:
+        super().__init__(inner.grid, layers)
+        self._inner = inner
+
+    def _read(self, window: Window) -> np.ndarray:
+        return self._inner.read(window)
+
+    def take(self, positions: Sequence[int]) -> Stack:
+        return _Described(self._inner.take(positions), [self.layers[i] for i in positions])
+
+
+class _Joined(Stack):
+    def __init__(self, parts: Sequence[Stack]) -> None:
+        super().__init__(parts[0].grid, _uniquely_named([layer for part in parts for layer in part.layers]))
+        self._parts = parts
+
+    def _read(self, window: Window) -> np.ndarray:
+        return np.concatenate([part.read(window) for part in self._parts])
+
+    def take(self, positions: Sequence[int]) -> Stack:
+        owners = [(part, i) for part in self._parts for i in range(len(part.layers))]
+        runs: list[tuple[Stack, list[int]]] = []
+        for part, i in (owners[position] for position in positions):
+            if not runs or runs[-1][0] is not part:
+                runs.append((part, []))
+            runs[-1][1].append(i)
+        return _Described(_Joined([part.take(chosen) for part, chosen in runs]), [self.layers[i] for i in positions])
+
+
+def join(stacks: Sequence[Stack]) -> Stack:
+    """The layers of several stacks on one grid. A repeated name gains a number."""
+    return stacks[0] if len(stacks) == 1 else _Joined(stacks)
+
+
+def masked(stack: Stack, mask: Stack) -> Stack:
+    """`stack`, missing wherever the first layer of `mask` is missing or 0."""
+
+    def compute(window: Window) -> np.ndarray:
+        keep = np.abs(mask.read(window)[0]) > 0
+        if not keep.any():
+            return np.full((len(stack.layers), *window.shape), np.nan, np.float32)
+        return np.where(keep, stack.read(window), np.float32(np.nan))
+
+    return ComputedStack(stack.grid, stack.layers, compute)
+
+
+def _uniquely_named(layers: Sequence[Layer]) -> list[Layer]:
+    named: dict[str, Layer] = {}
+    for layer in layers:
+        name, copy = layer.name, 1
+        while name in named:
+            copy += 1
+            name = f"{layer.name}_{copy}"
+        named[name] = replace(layer, name=name)
+    return list(named.values())

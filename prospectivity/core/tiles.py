@@ -1,0 +1,98 @@
+"""The one loop that all per-cell work goes through: on local threads, or on a Dask cluster."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
+from typing import Any, TypeVar
+
+from . import progress
+from .errors import Refusal
+from .run import current_run
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+CONNECT_SECONDS = 10
+
+_inside: ContextVar[bool] = ContextVar("inside_tile_loop", default=False)
+
+
+def thread_count() -> int:
+    """PROSPECTIVITY_THREADS, or the cores that this process may use."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max(1, int(os.environ.get("PROSPECTIVITY_THREADS") or cores or 1))
+
+
+def map_tiles(work: Callable[[Item], Result], items: Iterable[Item], *, local: bool = False) -> Iterator[Result]:
+    """Yield `work(item)` for each item, in order, with a few in flight at a time, and report progress.
+
+    `work` should release the GIL (numpy, GDAL, `nogil` kernels) and return its answer rather than change shared
+    state, since on a cluster it runs in another process. `local` keeps it on this machine's threads. A loop inside a
+    loop runs serially.
+    """
+    items = list(items)
+    if _inside.get():
+        yield from map(work, items)
+        return
+    address = current_run().parameters.get("scheduler") or os.environ.get("PROSPECTIVITY_SCHEDULER")
+    if len(items) < 2:
+        yield from progress.track(map(work, items), len(items))
+        return
+    with _cluster(work, address) if address and not local else _threads(work) as (submit, width):
+        pending: deque[Any] = deque()
+
+        def results() -> Iterator[Result]:
+            for item in items:
+                pending.append(submit(item))
+                if len(pending) > 2 * width:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+
+        yield from progress.track(results(), len(items))
+
+
+def _run_tile(work: Callable[[Item], Result], item: Item) -> Result:
+    token = _inside.set(True)
+    try:
+        with progress.untracked():
+            return work(item)
+    finally:
+        _inside.reset(token)
+
+
+@contextmanager
+def _threads(work: Callable[[Any], Any]) -> Iterator[tuple[Callable[[Any], Any], int]]:
+    from threadpoolctl import threadpool_limits
+
+    width = thread_count()
+    pool = ThreadPoolExecutor(width)
+    try:
+        # The tiles already fill the cores; BLAS threads on top of them only fight.
+        with threadpool_limits(1, user_api="blas"):
+            yield (lambda item: pool.submit(copy_context().run, _run_tile, work, item)), width
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _cluster(work: Callable[[Any], Any], address: str) -> Iterator[tuple[Callable[[Any], Any], int]]:
+    try:
+        import cloudpickle
+        from distributed import Client
+    except ImportError as error:
+        raise Refusal("A scheduler needs Dask. Install the engine's 'cluster' extra, or clear the address.") from error
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise Refusal(f"No Dask scheduler answers at {address}. Start one, or clear the address.") from error
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=CONNECT_SECONDS)
+        except TimeoutError as error:
+            raise Refusal(f"The Dask scheduler at {address} has no workers. Start some and run again.") from error
+        # Sent once, as a task rather than scattered data, so that the scheduler can resend it if a worker dies.
+        shared = client.submit(cloudpickle.loads, cloudpickle.dumps(work), pure=False)
+        yield (lambda item: client.submit(_run_tile, shared, item, pure=False)), sum(client.nthreads().values())
