@@ -1,0 +1,1 @@
+"""Evidence layers from maps, images, geochemistry and geophysics."""

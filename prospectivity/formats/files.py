@@ -1,0 +1,69 @@
+"""An input file, with what the user has said about how to read it."""
+
+import os
+from dataclasses import dataclass, fields
+from dataclasses import field as dataclass_field
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import Refusal
+
+_OPTIONS = {"layername": "layer", "sheet": "layer"} | {
+    key: key for key in ("layer", "name", "band", "field", "crs", "encoding", "decimal")
+}
+
+
+@dataclass(frozen=True)
+class InputFile:
+    """A path and its overrides.
+
+    `layer` is a GeoPackage layer or a workbook sheet; `band` picks one layer of a raster and `field` one attribute.
+    `nodata` maps a band's number to further [low, high] ranges that are missing.
+    """
+
+    path: Path
+    name: str = ""
+    layer: str | None = None
+    band: str | None = None
+    field: str | None = None
+    crs: str | None = None
+    nodata: dict[str, list[list[float]]] = dataclass_field(default_factory=dict)
+    use_source_nodata: bool = True
+    encoding: str = "utf-8-sig"
+    decimal: str | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "path", Path(self.path).absolute())
+        # Every ArcInfo grid's file is hdr.adf: its folder is its name.
+        stem = self.path.parent.name if self.path.suffix.lower() == ".adf" else self.path.stem
+        object.__setattr__(self, "name", self.name or self.layer or stem)
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def __str__(self) -> str:
+        """How a message names it."""
+        return self.path.name if self.name == self.path.stem else f"{self.name} ({self.path.name})"
+
+    @classmethod
+    def parse(cls, value: Any, **defaults: Any) -> "InputFile":
+        """From a path, an object of this class's fields, or text such as `geology.gpkg|layername=units|field=rock`."""
+        if isinstance(value, cls):
+            return value
+        if isinstance(value, str) and not os.path.exists(value):
+            path, *options = value.split("|")
+            value = {"path": path} | {_OPTIONS.get(k, k): v for k, _, v in (o.partition("=") for o in options)}
+        elif not isinstance(value, dict):
+            value = {"path": value}
+        unknown = value.keys() - {each.name for each in fields(cls)}
+        if unknown or not isinstance(value.get("path"), str | os.PathLike):
+            raise Refusal(f"{value} is not a file. Give a path, with any of these options: {', '.join(_OPTIONS)}.")
+        return cls(**defaults | {key: item for key, item in value.items() if item is not None})
+
+    def as_json(self) -> Any:
+        """The path, or an object of what differs from a plain reading of it."""
+        plain = InputFile(self.path)
+        changed = {
+            f.name: getattr(self, f.name) for f in fields(self) if getattr(self, f.name) != getattr(plain, f.name)
+        }
+        return {"path": str(self.path), **changed} if changed else str(self.path)
