@@ -1,0 +1,5 @@
+"""`python -m prospectivity` is the `prospectivity` command."""
+
+from .cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Prospectivity models, all behind one interface."""

@@ -1,0 +1,87 @@
+"""One self-contained HTML page. Every string that it is given stays text."""
+
+import base64
+import io
+import json
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from importlib.resources import files
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any, Literal
+
+import jinja2
+
+from ..core.run import current_run
+
+MOST_ROWS = 200
+Tone = Literal["good", "fair", "poor", "plain"]
+
+
+class Page:
+    """Add blocks in reading order, then write. The run's warnings and recipe close the page."""
+
+    def __init__(self, title: str, subtitle: str = "") -> None:
+        self.title, self.subtitle = title, subtitle
+        self._blocks: list[dict[str, Any]] = []
+
+    def verdict(self, headline: str, details: Sequence[str] = (), tone: Tone = "plain") -> None:
+        self._blocks.append({"kind": "verdict", "headline": headline, "details": details, "tone": tone})
+
+    def facts(self, figures: Mapping[str, str]) -> None:
+        """A row of large figures, each over its label."""
+        self._blocks.append({"kind": "facts", "figures": figures})
+
+    def heading(self, text: str) -> None:
+        self._blocks.append({"kind": "heading", "text": text})
+
+    def text(self, text: str) -> None:
+        self._blocks.append({"kind": "text", "text": text})
+
+    def figure(self, figure: Any, caption: str = "") -> None:
+        """A matplotlib figure, from `figures.new_figure`."""
+        picture = io.BytesIO()
+        figure.savefig(picture, format="png", dpi=110)
+        self._blocks.append({"kind": "figure", "png": base64.b64encode(picture.getvalue()).decode(), "text": caption})
+
+    def scene(self, figure: Any, caption: str = "") -> None:
+        """A plotly figure that the reader can turn. The first one brings plotly's script with it."""
+        first = all(block["kind"] != "scene" for block in self._blocks)
+        html = figure.to_html(full_html=False, include_plotlyjs=first, config={"displaylogo": False})
+        self._blocks.append({"kind": "scene", "html": html, "text": caption})
+
+    def table(self, rows: Any, caption: str = "") -> None:
+        """A DataFrame, or a sequence of dicts with the same keys."""
+        records: Sequence[Mapping[str, Any]] = rows.to_dict("records") if hasattr(rows, "to_dict") else list(rows)
+        if len(records) > MOST_ROWS:
+            caption += f" The first {MOST_ROWS} of {len(records):,} rows."
+        if records:
+            cells = [[(_cell(v), isinstance(v, Real)) for v in record.values()] for record in records[:MOST_ROWS]]
+            self._blocks.append({"kind": "table", "columns": list(records[0]), "rows": cells, "text": caption})
+
+    def bullets(self, items: Iterable[str]) -> None:
+        self._blocks.append({"kind": "bullets", "entries": list(items)})
+
+    def write(self, path: Path) -> None:
+        run = current_run()
+        template = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
+        environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+        html = environment.from_string(template).render(
+            page=self,
+            blocks=self._blocks,
+            warnings=run.warnings,
+            recipe=run.recipe(),
+            parameters=json.dumps(run.parameters, indent=2, ensure_ascii=False),
+        )
+        path.write_text(html, encoding="utf-8")
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, Integral):
+        return f"{value:,}"
+    if isinstance(value, Real):
+        number = float(value)
+        return "" if math.isnan(number) else f"{number:,.0f}" if abs(number) >= 1000 else f"{number:.3g}"
+    return "" if value is None else str(value)

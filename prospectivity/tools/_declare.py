@@ -1,0 +1,107 @@
+"""`@tool` declares a tool once, for Python, the command, Processing and the reference page."""
+
+import difflib
+import functools
+import json
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from ..core.errors import Refusal
+from ..core.run import Run, running
+from ._parameters import Parameter, as_json, read_parameters, read_results, split_docstring
+from ._staging import staged
+
+Group = Literal["start", "prepare", "evidence", "drilling", "geostatistics", "model", "judge", "targets", "share"]
+GROUPS: dict[Group, str] = {
+    "start": "Get started",
+    "prepare": "Prepare grids and layers",
+    "drilling": "Drillholes and core",
+    "evidence": "Make evidence",
+    "geostatistics": "Interpolate and estimate",
+    "model": "Model prospectivity",
+    "judge": "Judge and compare",
+    "targets": "Choose targets",
+    "share": "View and export",
+}
+_SETTING: dict[str, Any] = {"kind": "text", "optional": True, "advanced": True}
+_READING = [
+    Parameter("encoding", label="Text encoding", help="Of text tables, such as cp1252. UTF-8 if empty.", **_SETTING),
+    Parameter("decimal", label="Decimal mark", help="'.' or ',', for text tables that leave it in doubt.", **_SETTING),
+]
+_SCHEDULER = Parameter(
+    "scheduler", label="Dask scheduler", help="Its address, to work on a cluster that sees the same files.", **_SETTING
+)
+
+
+class Results(dict[str, Any]):
+    """A tool's figures, output paths and warnings, by key or as attributes."""
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self[name]
+        except KeyError:
+            raise AttributeError(name) from None
+
+
+class Tool:
+    """A tool's function, wrapped so that it gets checked values and its outputs appear whole or not at all."""
+
+    def __init__(
+        self, function: Callable[..., Any], title: str, group: Group, dimensions: Sequence[str], tags: Sequence[str]
+    ) -> None:
+        functools.update_wrapper(self, function)
+        self.function, self.name = function, function.__name__
+        self.title, self.group, self.dimensions, self.tags = title, group, dimensions, tags
+        self.summary, _, self.help = split_docstring(function)[0].partition("\n\n")
+        self.results = read_results(function)
+        own = read_parameters(function)
+        self._own = {parameter.name for parameter in own}
+        kinds = {parameter.kind for parameter in own}
+        shared = _READING * bool(kinds & {"table", "vector", "layer"}) + [_SCHEDULER] * ("raster_out" in kinds)
+        self.parameters = own + [parameter for parameter in shared if parameter.name not in self._own]
+
+    def __call__(self, *ordered: Any, **named: Any) -> Results:
+        values = self._checked(dict(zip((p.name for p in self.parameters), ordered, strict=False)) | named)
+        given = [p for p in self.parameters if values[p.name] not in (None, [])]
+        inputs = [file for p in given if p.is_input for file in (values[p.name] if p.many else [values[p.name]])]
+        outputs = {p.name: values[p.name] for p in given if p.is_output}
+        folders = {p.name for p in given if p.kind == "folder_out"}
+        run = Run(self.name, {p.name: as_json(values[p.name]) for p in given})
+        try:
+            with running(run), staged(outputs, folders, inputs) as stages:
+                returned = self.function(**{name: (values | stages)[name] for name in self._own})
+                for parameter in given:
+                    if parameter.kind in ("table_out", "file_out"):
+                        _record_beside(stages[parameter.name], run)
+        except OSError as error:
+            raise Refusal(f"{error.filename or 'A file'} could not be used: {error.strerror or error}.") from error
+        except MemoryError as error:
+            raise Refusal("There is not enough memory for this job. Use larger cells or a smaller area.") from error
+        figures = json.dumps(as_json(returned) or {})
+        for name, stage in stages.items():  # a result may name a file inside a staged folder
+            figures = figures.replace(json.dumps(str(stage.parent))[1:-1], json.dumps(str(outputs[name].parent))[1:-1])
+        return Results(json.loads(figures), **as_json(outputs), warnings=run.warnings)
+
+    def _checked(self, given: dict[str, Any]) -> dict[str, Any]:
+        names = [parameter.name for parameter in self.parameters]
+        for name in given.keys() - set(names):
+            close = difflib.get_close_matches(name.lower(), names, 1) or names
+            raise Refusal(f"{self.name} has no parameter '{name}'. Did you mean: {', '.join(close)}?")
+        if given.get("decimal") not in (None, "", ".", ","):
+            raise Refusal(f"'decimal' is '{given['decimal']}', and must be '.' or ','.")
+        reading = {each.name: given[each.name] for each in _READING if given.get(each.name)}
+        return {each.name: each.convert(given.get(each.name), **reading) for each in self.parameters}
+
+
+def tool(
+    title: str, group: Group, *, dimensions: Sequence[Literal["2d", "3d"]] = ("2d", "3d"), tags: Sequence[str] = ()
+) -> Callable[[Callable[..., Any]], Tool]:
+    """Declare a tool: a typed function with a numpy-style docstring, returning a dataclass of figures or None."""
+    return lambda function: Tool(function, title, group, dimensions, tags)
+
+
+def _record_beside(output: Path, run: Run) -> None:
+    """Formats with no room for the recipe get it in a file beside them."""
+    if output.exists() and output.suffix.lower() not in (".zip", ".json", ".gpkg", ".tif", ".png"):
+        output.with_name(output.name + ".recipe.json").write_text(json.dumps(run.recipe(), indent=1), encoding="utf-8")

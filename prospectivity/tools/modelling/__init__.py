@@ -1,0 +1,1 @@
+"""Tools that fit, apply and judge prospectivity models."""

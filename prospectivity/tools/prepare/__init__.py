@@ -1,0 +1,1 @@
+"""Tools that turn layers into evidence on one grid."""

@@ -1,0 +1,1 @@
+"""Skill, measured on ground that a model never saw."""
