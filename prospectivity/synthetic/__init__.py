@@ -1,0 +1,1 @@
+"""Seeded synthetic data whose truth is known."""

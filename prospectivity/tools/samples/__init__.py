@@ -1,0 +1,1 @@
+"""Synthetic data to try the tools on."""
