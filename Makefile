@@ -1,0 +1,60 @@
+# Every target sets up what it needs: the engine in .venv, and a private QGIS in the user's cache folder.
+
+PYTHON ?= $(shell command -v python3.11 || command -v python3)
+BIN := .venv/bin
+ENGINE := .venv/.installed
+QGIS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/mineral-prospectivity/qgis-3.44
+ZIP := dist/mineral_prospectivity.zip
+QGIS_TESTS := scripts/with-qgis python -m pytest --confcutdir=tests/qgis tests/qgis
+
+.PHONY: help setup demo test test-engine test-qgis test-install lint zip catalog workflows bench
+.NOTPARALLEL:
+
+help: ## List the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
+
+setup: $(ENGINE) ## Build the engine and install QGIS 3.44
+	@test -e "$(QGIS)/.installed" || { echo "Installing QGIS into $(QGIS)" && \
+	    $(BIN)/python scripts/install_qgis.py "$(QGIS)" && touch "$(QGIS)/.installed"; }
+
+$(ENGINE):
+	test -e $(BIN)/pip || "$(PYTHON)" -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[networks,cluster,dev]"
+	$(BIN)/python -m prospectivity warm-up
+	touch $@
+
+demo: setup ## Run the 2D and 3D workflows on synthetic data, into demo/
+	scripts/with-qgis python scripts/demo.py demo
+
+test: test-engine test-qgis ## Run the engine's tests, then the plugin's
+
+test-engine: zip ## Test the engine and the packages
+	$(BIN)/python -m pytest --numprocesses auto --quiet
+
+test-qgis: zip ## Test the zip in real QGIS, in a clean profile
+	$(QGIS_TESTS) --quiet
+
+test-install: zip ## Let the zip download and build its own engine (several minutes)
+	$(QGIS_TESTS)/test_setup.py --download
+
+lint: $(ENGINE) ## Check style, types and the direction of imports
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy -p prospectivity
+	scripts/check-plugin-types
+	$(BIN)/lint-imports
+
+# pb_tool would overwrite the user's installed copy without -p, and zip stale files from a used folder.
+zip: setup ## Build dist/mineral_prospectivity.zip
+	@mkdir -p dist && staging=$$(mktemp -d) && trap 'rm -rf "$$staging"' EXIT && \
+	    PATH="$$PATH:$(QGIS)/bin" $(BIN)/pb_tool zip -q -n -p "$$staging" >dist/zip.log || { cat dist/zip.log; exit 1; }
+	mv mineral_prospectivity.zip $(ZIP)
+
+catalog: $(ENGINE) ## Regenerate the catalogue and the tool reference after changing a tool
+	$(BIN)/python -m prospectivity.catalog
+
+workflows: setup ## Regenerate resources/workflows from scripts/workflows
+	scripts/with-qgis python scripts/build_workflows.py
+
+bench: setup ## Time every tool, and the peers
+	$(BIN)/python benchmarks/run.py

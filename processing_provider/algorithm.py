@@ -1,0 +1,106 @@
+"""The Processing algorithm of any tool in the catalogue."""
+
+from __future__ import annotations
+
+import html
+import re
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from qgis.core import QgsProcessingAlgorithm, QgsProcessingContext, QgsProcessingFeedback
+from qgis.PyQt.QtGui import QIcon
+
+from . import bundle, engine
+from .bundle import Entry
+from .inputs import Inputs, is_unset
+from .layers import name_bands
+from .outputs import deliver, resolve_output
+from .parameters import define_parameter, define_result, is_output
+
+
+class ToolAlgorithm(QgsProcessingAlgorithm):
+    """Describes one tool to Processing, and runs it in the engine's process."""
+
+    def __init__(self, tool: Entry, dimension: str) -> None:
+        super().__init__()
+        self._tool, self._dimension = tool, dimension
+
+    def createInstance(self) -> ToolAlgorithm:
+        return ToolAlgorithm(self._tool, self._dimension)
+
+    def name(self) -> str:
+        return self._tool["name"]
+
+    def displayName(self) -> str:
+        return self._tool["title"]
+
+    def groupId(self) -> str:
+        return self._tool["group"]
+
+    def group(self) -> str:
+        return bundle.group_titles(self._dimension)[self.groupId()]
+
+    def tags(self) -> list[str]:
+        return [self.name(), *self._tool["tags"]]
+
+    def icon(self) -> QIcon:
+        return QIcon(self.svgIconPath())
+
+    def svgIconPath(self) -> str:
+        return bundle.icon_path(self.groupId())
+
+    def shortDescription(self) -> str:
+        return html.escape(self._tool["summary"], quote=False)
+
+    def shortHelpString(self) -> str:
+        # The dialog makes a paragraph of each line.
+        text = f"{self._tool['summary']}\n{self._tool['help']}".replace("\n\n", "\n").strip()
+        return re.sub(r"`+([^`]+)`+", r"<code>\1</code>", html.escape(text, quote=False))
+
+    def initAlgorithm(self, _configuration: dict[str, Any] | None = None) -> None:
+        for entry in self._tool["parameters"]:
+            self.addParameter(define_parameter(entry, self._tool["parameters"]))
+        for entry in self._tool["results"]:
+            self.addOutput(define_result(entry))
+
+    def preprocessParameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        """Name the layers that a dialog's band pickers chose: in a voxel model, band 2 is not layer 2."""
+        named = dict(parameters)
+        for definition in self.parameterDefinitions():
+            if definition.type() == "band" and (picked := parameters.get(definition.name())):
+                stack = parameters.get(definition.parentLayerParameterName())
+                named[definition.name()] = name_bands(stack, picked)
+        return named
+
+    def checkParameterValues(self, parameters: dict[str, Any], _context: QgsProcessingContext) -> tuple[bool, str]:
+        """Check only that nothing is missing.
+
+        The engine judges the values. Its messages name the cause, and QGIS's own check would turn
+        down files and column names that only the engine can read.
+        """
+        for entry in self._tool["parameters"]:
+            name = entry["name"].upper()
+            if not entry["optional"] and is_unset(parameters.get(name)):
+                return False, f"{entry['label']} ({name}) is needed. {entry['help']}"
+        return True, ""
+
+    def processAlgorithm(
+        self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> dict[str, Any]:
+        python = engine.interpreter()
+        entries = self._tool["parameters"]
+        with tempfile.TemporaryDirectory(prefix="prospectivity-") as folder:
+            scratch = Path(folder)
+            inputs = Inputs(self, parameters, context, feedback, scratch)
+            job = inputs.job([entry for entry in entries if not is_output(entry)])
+            outputs = {
+                entry["name"]: output
+                for entry in filter(is_output, entries)
+                if (output := resolve_output(self, entry, parameters, context, scratch))
+            }
+            paths = {name: output.path for name, output in outputs.items()}
+            command = [self.name(), "--json", "-", "--progress"]
+            results = engine.run(python, command, feedback, {**job, **paths}, paths.values())
+            results.update({name: deliver(output, context) for name, output in outputs.items()})
+        return {name.upper(): value for name, value in results.items()}

@@ -1,0 +1,134 @@
+"""A child process that is kept apart from QGIS's libraries and never outlives its run."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import queue
+import signal
+import subprocess  # nosec B404
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import IO, cast
+
+from qgis.core import QgsApplication
+
+# These point at QGIS's own Python, PROJ, GDAL and Qt, whose versions differ from the engine's.
+_QGIS_VARIABLES = (
+    "PYTHON", "PROJ_", "GDAL_", "GEOTIFF_", "CPL_", "PDAL_", "QT_", "QGIS_", "LD_", "DYLD_", "CONDA_",
+)  # fmt: skip
+_SHARED_PREFIXES = {Path("/"), Path("/usr"), Path("/usr/local")}
+_POLL_SECONDS = 0.05
+_SECONDS_TO_TIDY_UP = 0.5
+_NO_WINDOW = getattr(subprocess, "CREATE_NO_WINDOW", 0)
+
+
+def clean_environment() -> dict[str, str]:
+    """This process's environment, less everything that QGIS added for itself."""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(_QGIS_VARIABLES)}
+    prefixes = (QgsApplication.prefixPath(), os.environ.get("OSGEO4W_ROOT"))
+    own = {Path(prefix) for prefix in prefixes if prefix} - _SHARED_PREFIXES
+    environment["PATH"] = os.pathsep.join(
+        entry for entry in os.get_exec_path() if not any(map(Path(entry).is_relative_to, own))
+    )
+    return environment
+
+
+class Child:
+    """A running Python interpreter. Leaving the ``with`` block ends it and all that it started."""
+
+    def __init__(self, python: str, arguments: Sequence[str], variables: Mapping[str, str] | None = None) -> None:
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115 (closed in __exit__)
+        # Its temporary files go where they can be removed even if it is killed.
+        self._scratch = tempfile.TemporaryDirectory(prefix="prospectivity-")
+        scratch = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), self._scratch.name)
+        # No shell is involved, and the program is the interpreter that the user chose.
+        self._process = subprocess.Popen(  # nosec B603
+            [python, "-I", "-X", "utf8", "-u", *arguments],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._errors,
+            env={**clean_environment(), **scratch, **(variables or {})},
+            encoding="utf-8",
+            errors="replace",
+            start_new_session=True,
+            creationflags=_NO_WINDOW,
+        )
+        self._input = cast("IO[str]", self._process.stdin)
+        self._lines: queue.SimpleQueue[str | None] = queue.SimpleQueue()
+        threading.Thread(target=self._read, daemon=True).start()
+        self.pid = self._process.pid
+        self.stderr = ""
+
+    def __enter__(self) -> Child:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self._end()
+        with contextlib.suppress(OSError):
+            self._input.close()
+        with contextlib.suppress(OSError):
+            self._scratch.cleanup()
+        with self._errors:
+            self._errors.seek(0)
+            self.stderr = self._errors.read().decode("utf-8", "replace").strip()
+
+    @property
+    def status(self) -> int:
+        return self._process.returncode
+
+    def send(self, line: str) -> None:
+        """Write a line. The pipe stays open: its closing tells the engine that QGIS has died."""
+        # A child that died at start is reported by its exit status.
+        with contextlib.suppress(OSError):
+            self._input.write(line + "\n")
+            self._input.flush()
+
+    def lines(self, is_cancelled: Callable[[], bool]) -> Iterator[str]:
+        """Standard output, until the child exits or the run is cancelled."""
+        exited = False
+        while not is_cancelled():
+            try:
+                line = self._lines.get(timeout=_POLL_SECONDS)
+            except queue.Empty:
+                # A worker of a killed child may hold the pipe open, so that it never ends.
+                if not exited and self._process.poll() is not None:
+                    exited = True
+                    self._end()
+                continue
+            if line is None:
+                break
+            yield line
+        while not is_cancelled() and not self._exits_within(_POLL_SECONDS):
+            continue
+
+    def _read(self) -> None:
+        with cast("IO[str]", self._process.stdout) as output:
+            for line in output:
+                self._lines.put(line.rstrip())
+        self._lines.put(None)
+
+    def _exits_within(self, seconds: float) -> bool:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(seconds)
+        return self._process.returncode is not None
+
+    def _end(self) -> None:
+        if sys.platform == "win32":
+            if self._process.poll() is None:
+                taskkill = Path(os.environ["SYSTEMROOT"], "System32", "taskkill.exe")
+                subprocess.run(  # nosec B603
+                    [taskkill, "/F", "/T", "/PID", str(self.pid)],
+                    capture_output=True,
+                    creationflags=_NO_WINDOW,
+                    check=False,
+                )
+        else:
+            for request in (signal.SIGTERM, signal.SIGKILL):
+                with contextlib.suppress(ProcessLookupError, PermissionError):
+                    os.killpg(self.pid, request)
+                self._exits_within(_SECONDS_TO_TIDY_UP)
+        self._process.wait()

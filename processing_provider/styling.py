@@ -1,0 +1,123 @@
+"""Styles for the engine's vector outputs. Rasters bring their own, in a file beside them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from qgis.core import (
+    Qgis,
+    QgsCategorizedSymbolRenderer,
+    QgsFillSymbol,
+    QgsLineSymbol,
+    QgsMapLayer,
+    QgsMarkerSymbol,
+    QgsPalLayerSettings,
+    QgsRendererCategory,
+    QgsSingleSymbolRenderer,
+    QgsTextBufferSettings,
+    QgsTextFormat,
+    QgsVectorLayer,
+    QgsVectorLayerSimpleLabeling,
+    QgsWkbTypes,
+)
+from qgis.PyQt.QtGui import QColor
+
+# Okabe and Ito's blue and black, which stand out on the red score map for colour-blind readers too.
+_TARGET_CLASSES = {"B": ("#0072b2", "B: new ground"), "A": ("#000000", "A: holds known ore")}
+_SHELL_COLOURS = {"B": "#56b4e9", "A": "#e69f00"}
+_LABELLED_TARGETS = 30
+_Geometry = QgsWkbTypes.GeometryType
+
+
+def is_targets(layer: QgsMapLayer | None) -> bool:
+    return isinstance(layer, QgsVectorLayer) and {"rank", "class", "score_mean"} <= set(layer.fields().names())
+
+
+def style_layer(layer: QgsMapLayer) -> None:
+    if not isinstance(layer, QgsVectorLayer) or not layer.isSpatial():
+        return
+    if is_targets(layer):
+        _style_targets(layer)
+    else:
+        layer.setRenderer(QgsSingleSymbolRenderer(_plain_symbol(layer)))
+    if QgsWkbTypes.hasZ(layer.wkbType()):
+        _style_in_3d(layer)
+    layer.triggerRepaint()
+
+
+def _plain_symbol(layer: QgsVectorLayer) -> Any:
+    if layer.geometryType() == _Geometry.PointGeometry:
+        return QgsMarkerSymbol.createSimple({"color": "white", "outline_color": "#222222", "size": "1.4"})
+    if layer.geometryType() == _Geometry.LineGeometry:
+        return QgsLineSymbol.createSimple({"color": "#333333", "width": "0.3"})
+    return QgsFillSymbol.createSimple({"color": "86,180,233,70", "outline_color": "#0072b2"})
+
+
+def _style_targets(layer: QgsVectorLayer) -> None:
+    is_shell = QgsWkbTypes.hasZ(layer.wkbType())
+    categories = []
+    for code, (colour, label) in _TARGET_CLASSES.items():
+        # From above a shell is a heap of faces, whose outlines would hide everything.
+        shell = {"color": _SHELL_COLOURS[code], "outline_style": "no"}
+        zone = {"color": "0,0,0,0", "outline_color": colour, "outline_width": "0.5"}
+        symbol = QgsFillSymbol.createSimple(shell if is_shell else zone)
+        symbol.setOpacity(0.45 if is_shell else 1)
+        categories.append(QgsRendererCategory(code, symbol, label))
+    layer.setRenderer(QgsCategorizedSymbolRenderer("class", categories))
+    layer.setLabeling(QgsVectorLayerSimpleLabeling(_rank_labels()))
+    layer.setLabelsEnabled(True)
+    layer.setDisplayExpression("'Target ' || \"rank\"")
+
+
+def _rank_labels() -> QgsPalLayerSettings:
+    halo = QgsTextBufferSettings()
+    halo.setEnabled(True)
+    text = QgsTextFormat()
+    text.setSize(10)
+    text.setBuffer(halo)
+    labels = QgsPalLayerSettings()
+    labels.setFormat(text)
+    labels.fieldName = f'if("rank" <= {_LABELLED_TARGETS}, "rank", NULL)'
+    labels.isExpression = True
+    return labels
+
+
+def _style_in_3d(layer: QgsVectorLayer) -> None:
+    """Draw features at their own elevations in the 3D view, where QGIS was built with one."""
+    try:
+        from qgis import _3d as three_d
+    except ImportError:
+        return
+    clamping = Qgis.AltitudeClamping if hasattr(Qgis, "AltitudeClamping") else three_d.Qgs3DTypes.AltitudeClamping
+
+    def coloured(symbol: Any, colour: str) -> Any:
+        material = three_d.QgsPhongMaterialSettings()
+        material.setDiffuse(QColor(colour))
+        material.setAmbient(QColor(colour).darker(170))
+        material.setSpecular(QColor("#222222"))
+        # Renamed in QGIS 3.30.
+        (symbol.setMaterialSettings if hasattr(symbol, "setMaterialSettings") else symbol.setMaterial)(material)
+        symbol.setAltitudeClamping(clamping(0))  # Absolute, whose name has changed too.
+        return symbol
+
+    if is_targets(layer):
+        rules = three_d.QgsRuleBased3DRenderer.Rule(None)
+        for code, (_, label) in _TARGET_CLASSES.items():
+            symbol = coloured(three_d.QgsPolygon3DSymbol(), _SHELL_COLOURS[code])
+            rules.appendChild(three_d.QgsRuleBased3DRenderer.Rule(symbol, f"\"class\" = '{code}'", label))
+        renderer = three_d.QgsRuleBased3DRenderer(rules)
+    elif layer.geometryType() == _Geometry.PolygonGeometry:
+        surface = three_d.QgsPolygon3DSymbol()
+        surface.setAddBackFaces(True)
+        renderer = three_d.QgsVectorLayer3DRenderer(coloured(surface, "#bbbbbb"))
+    elif layer.geometryType() == _Geometry.LineGeometry:
+        trace = three_d.QgsLine3DSymbol()
+        trace.setRenderAsSimpleLines(True)
+        trace.setWidth(1.5)
+        renderer = three_d.QgsVectorLayer3DRenderer(coloured(trace, "#555555"))
+    else:
+        return
+    renderer.setLayer(layer)
+    layer.setRenderer3D(renderer)
+    if hasattr(layer.elevationProperties(), "setClamping"):
+        layer.elevationProperties().setClamping(clamping.Absolute)

@@ -1,0 +1,1 @@
+"""The desktop: plugin entry, menu, first-run prompt and panels."""

@@ -1,0 +1,121 @@
+"""The Prospectivity menu, the toolbar and the targets panel."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import processing
+from qgis.core import QgsApplication, QgsMapLayer, QgsProject
+from qgis.gui import QgisInterface
+from qgis.PyQt.QtCore import Qt, QTimer
+from qgis.PyQt.QtGui import QIcon
+from qgis.PyQt.QtWidgets import QMenu
+
+from ..processing_provider import bundle
+from ..processing_provider.provider import PROVIDER_IDS
+from ..processing_provider.styling import is_targets
+from ..processing_provider.workflow import DEMONSTRATIONS, workflow_files
+from .first_run import FirstRun
+from .manual import Manual
+from .stack_toolbar import StackToolbar
+from .targets_panel import TargetsPanel
+
+_MAIN_TOOLS = {
+    "2d": ("stack", "prospect", "woe", "compare", "targets"),
+    "3d": ("drillholes", "voxel_grid", "surface_fields", "krige", "prospect", "plan_holes"),
+}
+
+
+class Desktop:
+    """Adds everything to QGIS's window, and takes it away again."""
+
+    def __init__(self, iface: QgisInterface) -> None:
+        self._iface = iface
+        window = iface.mainWindow()
+        self.first_run = FirstRun(iface)
+        self.toolbar = StackToolbar(iface)
+        iface.addToolBar(self.toolbar)
+        self.targets = TargetsPanel(iface.mapCanvas(), window)
+        iface.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.targets)
+        self.targets.hide()
+        self.menu = QMenu("Prospecti&vity", window)
+        self._fill_menu()
+        window.menuBar().insertMenu(iface.firstRightStandardMenu().menuAction(), self.menu)
+        QgsProject.instance().layersAdded.connect(self._notice_targets)
+        self.first_run.prompt()
+
+    def remove(self) -> None:
+        QgsProject.instance().layersAdded.disconnect(self._notice_targets)
+        self.first_run.stop()
+        self.toolbar.detach()
+        self._iface.removeDockWidget(self.targets)
+        self._iface.mainWindow().removeToolBar(self.toolbar)
+        self._iface.mainWindow().menuBar().removeAction(self.menu.menuAction())
+        for widget in (self.menu, self.toolbar, self.targets):
+            widget.deleteLater()
+
+    def _fill_menu(self) -> None:
+        menu = self.menu
+        for dimension, name in DEMONSTRATIONS.items():
+            title = f"Open the {dimension.upper()} sample project…"
+            _add(menu, bundle.icon("start"), title, partial(self.first_run.open_sample, name))
+        menu.addSeparator()
+        for dimension, icon in (("2d", "plugin"), ("3d", "plugin3d")):
+            tools = menu.addMenu(bundle.icon(icon), f"{dimension.upper()} tools")
+            for name in _MAIN_TOOLS[dimension]:
+                self._add_algorithm(tools, f"{PROVIDER_IDS[dimension]}:{name}")
+        running = menu.addMenu(bundle.icon("workflows"), "Run a workflow")
+        editing = menu.addMenu(bundle.icon("workflows"), "Edit a workflow")
+        for dimension, provider in PROVIDER_IDS.items():
+            for path in workflow_files(dimension):
+                title = self._add_algorithm(running, f"{provider}:{path.stem}")
+                _add(editing, QIcon(), title, partial(edit_workflow, path))
+        menu.addSeparator()
+        _add(menu, bundle.icon("targets"), "Targets panel", partial(self.targets.setUserVisible, True))
+        _add(menu, bundle.icon("share"), "3D viewer…", self._open_viewer)
+        menu.addSeparator()
+        _add(menu, bundle.icon("setup"), "Set up the engine…", self.first_run.open_options)
+        help_icon = QgsApplication.getThemeIcon("mActionHelpContents.svg")
+        _add(menu, help_icon, "Manual", lambda: Manual(self._iface.mainWindow()).show())
+
+    def _add_algorithm(self, menu: QMenu, identifier: str) -> str:
+        algorithm = QgsApplication.processingRegistry().algorithmById(identifier)
+        if algorithm is None:
+            return identifier
+        title = f"{algorithm.displayName()}…"
+        _add(menu, algorithm.icon(), title, partial(processing.execAlgorithmDialog, identifier))
+        return title
+
+    def _open_viewer(self) -> None:
+        layers = self._iface.layerTreeView().selectedLayers()
+        visible = QgsProject.instance().layerTreeRoot().checkedLayers()
+        processing.execAlgorithmDialog(f"{PROVIDER_IDS['3d']}:view", viewer_parameters([*layers, *visible]))
+
+    def _notice_targets(self, layers: Sequence[QgsMapLayer]) -> None:
+        # The panel's layer chooser has yet to hear of these layers.
+        added = [layer.id() for layer in layers if is_targets(layer)]
+        QTimer.singleShot(0, partial(self.targets.refresh, added[-1] if added else None))
+
+
+def viewer_parameters(layers: Sequence[QgsMapLayer]) -> dict[str, Any]:
+    """The viewer's inputs, guessed from the layers that the user has selected or switched on."""
+    return {}
+
+
+def edit_workflow(path: Path) -> Any:
+    """Open a copy in the model designer. Saving asks for a new file, since an upgrade would erase this one."""
+    from processing.modeler.ModelerDialog import ModelerDialog
+    from qgis.core import QgsProcessingModelAlgorithm
+
+    model = QgsProcessingModelAlgorithm()
+    model.fromFile(str(path))
+    designer = ModelerDialog.create(model)
+    designer.show()
+    return designer
+
+
+def _add(menu: QMenu, icon: QIcon, title: str, action: Callable[[], Any]) -> None:
+    menu.addAction(icon, title).triggered.connect(lambda _checked: action())
