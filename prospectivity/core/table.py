@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from prospectivity.core import numerals
-from prospectivity.core.errors import Refusal
-from prospectivity.core.numerals import word
+from . import numerals
+from .errors import Refusal
+from .numerals import word
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -236,6 +236,10 @@ class Table:
                 values[index] = value
         return values
 
+    def elevation_column(self, z: str | None = None) -> str | None:
+        """Recognise the elevation header, or find the one given."""
+        return self.require([], "z", z) if z else self.find(_ELEVATION)
+
     def coordinate_columns(
         self, x: str | None = None, y: str | None = None, z: str | None = None
     ) -> tuple[str, str, str | None] | None:
@@ -245,12 +249,11 @@ class Table:
         """
         east = self.require([], "x", x) if x else None
         north = self.require([], "y", y) if y else None
-        up = self.require([], "z", z) if z else self.find(_ELEVATION)
         for x_alias, y_alias in _PROJECTED + _GEOGRAPHIC:
             x_column = east or self.find(x_alias)
             y_column = x_column and (north or self.find(y_alias))
             if x_column and y_column:
-                return x_column, y_column, up
+                return x_column, y_column, self.elevation_column(z)
         return None
 
     def coordinates(

@@ -7,10 +7,10 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from prospectivity.core import numerals
-from prospectivity.core.errors import Refusal
-from prospectivity.core.numerals import word
-from prospectivity.core.table import Table, is_identifier
+from ..core import numerals
+from ..core.errors import Refusal
+from ..core.numerals import word
+from ..core.table import Table, is_identifier
 
 PPM_PER_UNIT = {"ppb": 1e-3, "ppm": 1.0, "%": 1e4, "oz/t": 34.2857}
 

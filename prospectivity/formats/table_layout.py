@@ -7,9 +7,9 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from prospectivity.core import numerals
-from prospectivity.core.errors import Refusal
-from prospectivity.core.progress import warn
+from ..core import numerals
+from ..core.errors import Refusal
+from ..core.progress import warn
 
 #: The layout is judged from this many rows at the top.
 SAMPLE_ROWS = 300

@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from prospectivity.core import numerals
-from prospectivity.core.errors import Refusal
-from prospectivity.core.progress import warn
-from prospectivity.core.table import Table, cell_text, is_identifier
-from prospectivity.formats.table_layout import (
+from ..core import numerals
+from ..core.errors import Refusal
+from ..core.progress import warn
+from ..core.table import Table, cell_text, is_identifier
+from .table_layout import (
     SAMPLE_ROWS,
     Layout,
     find_layout,
@@ -28,7 +28,7 @@ from prospectivity.formats.table_layout import (
 if TYPE_CHECKING:
     import pandas as pd
 
-    from prospectivity.formats.files import InputFile
+    from .files import InputFile
 
 TEXT_SUFFIXES = frozenset({".csv", ".txt", ".tsv", ".tab", ".dat", ".xyz"})
 WORKBOOK_SUFFIXES = frozenset({".xlsx", ".xlsm", ".xls", ".ods"})
@@ -202,7 +202,8 @@ def _read_workbook(file: InputFile) -> Table:
                     f"{file.path.name} has no sheet '{file.layer}'. Choose one of {', '.join(book.sheet_names)}."
                 )
             names = [file.layer] if file.layer else book.sheet_names
-            sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height]
+            sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
+            sheets = [sheet for sheet in sheets if sheet.height]
             if len(sheets) > 1:
                 raise Refusal(
                     f"{file} has several sheets ({', '.join(s.name for s in sheets)}). "

@@ -1,0 +1,106 @@
+"""Length-weighted composites of equal support, which never cross a domain boundary."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..core.errors import Refusal
+from .desurvey import ranges
+from .intervals import Intervals
+
+MOST_COMPOSITES = 10_000_000
+COVERAGE = "_coverage"
+_SLIVER = 1e-9
+
+
+def usual_length(intervals: Intervals, column: str) -> float:
+    """The commonest length of the intervals that have a value."""
+    lengths, counts = np.unique(np.round(intervals.length[~np.isnan(intervals.data[column])], 2), return_counts=True)
+    return float(lengths[np.argmax(counts * lengths)])
+
+
+def composite(intervals: Intervals, length: float, domain: str | None = None, min_coverage: float = 0.5) -> Intervals:
+    """Composite sorted intervals, starting again at each hole and each change of `domain`.
+
+    Numbers are averaged over the length that has a value, and are missing if that is under `min_coverage` of the
+    composite. Text takes the value that covers most. A remainder shorter than half of `length` joins the composite
+    above it, so that no core is lost and no sliver counts as a sample.
+    """
+    new_run = np.append(True, intervals.hole[1:] != intervals.hole[:-1])
+    if domain:
+        new_run[1:] |= intervals.data[domain][1:] != intervals.data[domain][:-1]
+    run_of, starts = np.cumsum(new_run) - 1, np.flatnonzero(new_run)
+    run_top, run_bottom = intervals.top[starts], np.maximum.reduceat(intervals.bottom, starts)
+    counts = np.maximum(np.floor((run_bottom - run_top) / length + 0.5 + _SLIVER), 1)
+    if counts.sum() > MOST_COMPOSITES:
+        raise Refusal(
+            f"A length of {length:g} makes {counts.sum():,.0f} composites; the limit is {MOST_COMPOSITES:,}. "
+            "Choose a longer one."
+        )
+    counts = counts.astype(int)
+    run, position = ranges(counts)
+    top = run_top[run] + position * length
+    bottom = np.where(position == counts[run] - 1, run_bottom[run], top + length)
+
+    def holding(depth: np.ndarray) -> np.ndarray:
+        within = np.clip((depth - run_top[run_of]) // length, 0, counts[run_of] - 1).astype(int)
+        return (np.cumsum(counts) - counts)[run_of] + within
+
+    first = holding(intervals.top + _SLIVER)
+    source, step = ranges(holding(intervals.bottom - _SLIVER) - first + 1)
+    target = first[source] + step
+    weight = np.minimum(intervals.bottom[source], bottom[target]) - np.maximum(intervals.top[source], top[target])
+
+    data = {}
+    for name, values in intervals.data.items():
+        if values.dtype.kind != "f":
+            data[name] = _majority(values[source], weight, target, len(top))
+            continue
+        known = ~np.isnan(values[source])
+        covered = np.bincount(target[known], weight[known], len(top))
+        total = np.bincount(target[known], (weight * values[source])[known], len(top))
+        coverage = covered / (bottom - top)
+        enough = (covered > 0) & (coverage >= min_coverage - _SLIVER)
+        data[name] = np.divide(total, covered, out=np.full(len(top), np.nan), where=enough)
+        data[name + COVERAGE] = np.round(coverage, 6)
+    return Intervals(intervals.hole[starts][run], top, bottom, data)
+
+
+def _majority(values: np.ndarray, weight: np.ndarray, target: np.ndarray, size: int) -> np.ndarray:
+    import pandas as pd
+
+    logged = values != ""
+    codes, names = pd.factorize(values[logged])
+    pairs, inverse = np.unique(target[logged] * len(names) + codes, return_inverse=True)
+    result = np.full(size, "", object)
+    if len(pairs):
+        pairs = pairs[np.lexsort((-np.bincount(inverse, weight[logged]), pairs // len(names)))]
+        composites, first = np.unique(pairs // len(names), return_index=True)
+        result[composites] = names[pairs[first] % len(names)]
+    return result
+
+
+def statistics(intervals: Intervals, columns: Sequence[str], by: str | None, stage: str) -> list[dict[str, Any]]:
+    """Length-weighted statistics of each column, over all core and for each value of `by`."""
+    groups = {"all": np.arange(len(intervals.hole))}
+    if by:
+        names, codes = np.unique(intervals.data[by], return_inverse=True)
+        members = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+        groups |= {name or "not logged": rows for name, rows in zip(names, members, strict=True)}
+    table = []
+    for column in columns:
+        for name, rows in groups.items():
+            rows = rows[~np.isnan(intervals.data[column][rows])]
+            if not len(rows):
+                continue
+            values, weights = intervals.data[column][rows], intervals.bottom[rows] - intervals.top[rows]
+            mean = np.average(values, weights=weights)
+            deviation = np.sqrt(np.average((values - mean) ** 2, weights=weights))
+            table.append(
+                {"column": column, "rock_type": name, "stage": stage, "count": len(rows), "length": weights.sum()}
+                | {"mean": mean, "standard_deviation": deviation, "cv": deviation / mean if mean else np.nan}
+                | {"minimum": values.min(), "median": np.median(values), "maximum": values.max()}
+                | {"grade_times_length": values @ weights}
+            )
+    return table

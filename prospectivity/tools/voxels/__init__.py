@@ -1,0 +1,1 @@
+"""Tools that make, convert and export voxel models."""

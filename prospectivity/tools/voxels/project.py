@@ -1,0 +1,74 @@
+"""The `project` tool."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+
+from ...core.errors import Refusal
+from ...core.projection import Statistic, projected
+from .._declare import tool
+from .._types import Band, Options, Raster, RasterOut
+
+
+@dataclass(frozen=True)
+class Projected:
+    names: list[str]
+
+
+@tool("Project a voxel model to a map", "share", dimensions=["3d"], tags=["3D to 2D", "plan", "thickness", "maximum"])
+def project(
+    *,
+    volume: Raster,
+    layers: Sequence[Annotated[Band, Options(parent="volume")]] = (),
+    statistic: Statistic = "maximum",
+    threshold: float | None = None,
+    z_min: float | None = None,
+    z_max: float | None = None,
+    output: RasterOut,
+) -> Projected:
+    """Summarise each column of a voxel model as a map.
+
+    Categorical layers always give their topmost value, as they would crop out.
+
+    Parameters
+    ----------
+    volume
+        Voxel model.
+    layers
+        Layers. All of them if empty.
+    statistic
+        Statistic. Accumulation is value times thickness; thickness is of the voxels at or above the threshold; top
+        is the highest voxel's value.
+    threshold
+        Threshold. For thickness.
+    z_min
+        Lowest elevation. Only voxels whose centres lie between the two elevations count.
+    z_max
+        Highest elevation.
+    output
+        Map.
+
+    Returns
+    -------
+    names
+        The names of the layers written.
+    """
+    from ...formats.stack_writer import write_stack
+    from ...formats.stacks import open_stack
+
+    stack = open_stack(volume)
+    grid = stack.grid
+    if not grid.is_3d:
+        raise Refusal(f"{volume} is already a map. Give a voxel model.")
+    if statistic == "thickness" and threshold is None:
+        raise Refusal("Thickness needs a threshold: the lowest value that counts.")
+    z = grid.axes()[2]
+    levels = np.flatnonzero((z >= (-np.inf if z_min is None else z_min)) & (z <= (np.inf if z_max is None else z_max)))
+    if not len(levels):
+        raise Refusal(f"No level lies between z_min and z_max: {volume} runs from {grid.z_min:g} to {grid.z_max:g}.")
+    chosen = stack.select(layers) if layers else stack
+    plan = projected(chosen, statistic, range(int(levels[0]), int(levels[-1]) + 1), threshold or 0.0)
+    write_stack(output, plan)
+    return Projected(plan.names)
