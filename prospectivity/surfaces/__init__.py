@@ -1,0 +1,1 @@
+"""Wireframes and the 3D spatial analysis made from them."""

@@ -1,0 +1,129 @@
+"""Solids as voxels: which blocks are inside, and how much of each."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..core.errors import Refusal
+from ..core.grid import Grid, Window
+from ..core.provenance import Source
+from ..core.stack import ComputedStack, Layer, Stack, join
+from ._vectors import kernel
+from .mesh import Mesh, sphere
+from .orientation import Body, orient
+
+_SUB_BLOCKS_AT_ONCE = 2**24
+# Sub-block columns are nudged by this share of their width, so that none runs exactly through an edge.
+_NUDGE = (1.2345678e-7, 2.7182818e-7)
+
+
+def solid_stack(solid: Mesh | Body, grid: Grid, subdivisions: int = 4) -> Stack:
+    """Layers `<name>_inside` (1 where a block's centre is in the solid) and `<name>_share` (0 to 1).
+
+    The share counts `subdivisions` cubed sub-blocks. Take one layer with `select`, and only that one is computed.
+    """
+    if not grid.is_3d:
+        raise Refusal("A solid needs a voxel grid, and this grid is a map. Make one with voxel_grid.")
+    body = solid if isinstance(solid, Body) else orient(solid, "solid")
+    name, sources = body.mesh.name, (Source.of(body.mesh.name, "surface", body.mesh.vertices),)
+    corners, leaks = body.mesh.corners, _leak_boxes(body)
+    flag = Layer(f"{name}_inside", sources=sources, style="flag")
+    share = Layer(f"{name}_share", sources=sources)
+
+    def layer(description: Layer, parts: int) -> Stack:
+        return ComputedStack(grid, [description], lambda window: _share(body, corners, leaks, grid, window, parts))
+
+    return join([layer(flag, 1), layer(share, subdivisions)])
+
+
+def _leak_boxes(body: Body) -> np.ndarray:
+    """The plan extent of each hole in the skin, as rows of x_min, y_min, x_max, y_max."""
+    sides = body.mesh.sides[body.open_sides]
+    if not len(sides):
+        return np.empty((0, 4))
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    used, ends = np.unique(sides, return_inverse=True)
+    count, hole = connected_components(coo_array((np.ones(len(sides)), tuple(ends.T)), (len(used),) * 2))
+    low, high = np.full((count, 2), np.inf), np.full((count, 2), -np.inf)
+    np.minimum.at(low, hole, body.mesh.vertices[used, :2])
+    np.maximum.at(high, hole, body.mesh.vertices[used, :2])
+    return np.hstack([low, high])
+
+
+def _share(body: Body, corners: np.ndarray, leaks: np.ndarray, grid: Grid, window: Window, parts: int) -> np.ndarray:
+    """Count crossings up each column of sub-blocks. Columns that may pass through a leak use winding numbers."""
+    fine = replace(
+        grid,
+        cell_width=grid.cell_width / parts,
+        cell_length=grid.cell_length / parts,
+        cell_height=grid.cell_height / parts,
+    )
+    levels, rows, columns = window.shape
+    share = np.empty(window.shape, np.float32)
+    step = max(1, _SUB_BLOCKS_AT_ONCE // (levels * columns * parts**3))
+    for first in range(0, rows, step):
+        count = min(step, rows - first)
+        level, row, column = window.start
+        strip = Window(
+            (level * parts, (row + first) * parts, column * parts), (levels * parts, count * parts, columns * parts)
+        )
+        x, y, z = fine.axes(strip)
+        origin = (x[0] + _NUDGE[0] * fine.cell_width, y[0] + _NUDGE[1] * fine.cell_length, z[0])
+        inside = np.zeros(strip.shape, np.int8)
+        _fill(corners, origin, (fine.cell_width, -fine.cell_length, fine.cell_height), inside)
+        doubtful = np.zeros(strip.shape[1:], bool)
+        for west, south, east, north in leaks:
+            doubtful[np.ix_((y >= south) & (y <= north), (x >= west) & (x <= east))] = True
+        j, i = np.nonzero(doubtful)
+        for k in range(len(z) if len(j) else 0):
+            inside[k, j, i] = body.contains(np.column_stack([x[i], y[j], np.full(len(j), z[k])]))
+        counts = inside.reshape(levels, parts, -1).sum(axis=1, dtype=np.int16)
+        counts = counts.reshape(levels, count, parts, -1).sum(axis=2, dtype=np.int16)
+        share[:, first : first + count] = counts.reshape(levels, count, columns, parts).sum(axis=3) / parts**3
+    return share
+
+
+@kernel
+def _fill(
+    corners: np.ndarray, origin: tuple[float, float, float], step: tuple[float, float, float], inside: np.ndarray
+) -> None:
+    levels, rows, columns = inside.shape
+    for triangle in range(len(corners)):
+        ax, bx, cx = _in_cells(corners, triangle, 0, origin, step)
+        ay, by, cy = _in_cells(corners, triangle, 1, origin, step)
+        az, bz, cz = _in_cells(corners, triangle, 2, origin, step)
+        if min(az, bz, cz) > levels:
+            continue
+        for j in range(max(0, int(np.ceil(min(ay, by, cy)))), min(rows, int(np.floor(max(ay, by, cy))) + 1)):
+            for i in range(max(0, int(np.ceil(min(ax, bx, cx)))), min(columns, int(np.floor(max(ax, bx, cx))) + 1)):
+                a = (bx - i) * (cy - j) - (cx - i) * (by - j)
+                b = (cx - i) * (ay - j) - (ax - i) * (cy - j)
+                c = (ax - i) * (by - j) - (bx - i) * (ay - j)
+                if min(a, b, c) > 0 or max(a, b, c) < 0:
+                    above = max(0, int(np.ceil((a * az + b * bz + c * cz) / (a + b + c) - 1e-7)))
+                    if above < levels:
+                        # Rows run south, so a floor's corners turn the positive way.
+                        inside[above, j, i] += 1 if a > 0 else -1
+    depth = np.zeros((rows, columns), np.int8)
+    for k in range(levels):
+        for j in range(rows):
+            for i in range(columns):
+                depth[j, i] += inside[k, j, i]
+                inside[k, j, i] = depth[j, i] > 0
+
+
+@kernel
+def _in_cells(
+    corners: np.ndarray, triangle: int, axis: int, origin: tuple[float, float, float], step: tuple[float, float, float]
+) -> tuple[float, float, float]:
+    start, size = origin[axis], step[axis]
+    a, b, c = corners[triangle, 0, axis], corners[triangle, 1, axis], corners[triangle, 2, axis]
+    return (a - start) / size, (b - start) / size, (c - start) / size
+
+
+def warm_up() -> None:
+    """Compile the kernel."""
+    grid = Grid.covering((-1, -1, 1, 1), 1.0, z_range=(-1.0, 1.0))
+    solid_stack(sphere("ball", 4), grid).read(grid.window)

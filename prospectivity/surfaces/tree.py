@@ -1,0 +1,136 @@
+"""A hierarchy of oriented boxes around a mesh's triangles.
+
+Boxes that lie along the surface stay thin whatever its dip. An axis-aligned box around a dipping patch is mostly empty,
+and a distant point has to open hundreds of them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ._vectors import cross, dot, kernel, minus, plus, put, row, times
+from .mesh import Mesh
+
+LEAF_SIZE = 4
+# Past this depth nodes are halved by count, so no walk needs more than STACK_SIZE entries.
+_BALANCE_DEPTH = 48
+STACK_SIZE = 128
+
+
+class Tree(NamedTuple):
+    """Coordinates are relative to `origin`, so that UTM-sized ones keep their precision."""
+
+    origin: np.ndarray
+    corners: np.ndarray  # (triangles, 9), in the order of the leaves
+    triangles: np.ndarray  # the mesh's number for each of those
+    links: np.ndarray  # (nodes, 3): first of two children (0 in a leaf), first triangle, end triangle
+    boxes: np.ndarray  # (nodes, 15): for each axis, its direction, the box's middle along it and its half-size
+    poles: np.ndarray  # (nodes, 7): centre of area, summed area vector, squared radius
+
+
+def build_tree(mesh: Mesh) -> Tree:
+    origin = mesh.bounds.mean(axis=0)
+    corners = (mesh.corners - origin).reshape(-1, 9)
+    order, links, boxes, poles = _build(corners, 1e-10 * float(np.abs(corners).max()))
+    return Tree(origin, corners[order], order, links, boxes, poles)
+
+
+@kernel
+def _build(corners: np.ndarray, padding: float) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    order = np.arange(len(corners))
+    links = np.zeros((2 * len(corners), 3), np.int32)
+    depths = np.zeros(len(links), np.int32)
+    boxes, poles = np.empty((len(links), 15)), np.empty((len(links), 7))
+    spread, axes = np.empty((3, 3)), np.empty((3, 3))
+    links[0, 2] = len(corners)
+    node, count = 0, 1
+    while node < count:
+        start, end = links[node, 1], links[node, 2]
+        _summarise(corners, order[start:end], poles, node, spread)
+        _diagonalise(spread, axes)
+        longest = 0
+        for axis in range(3):
+            direction, low, high = row(axes, axis, 0), np.inf, -np.inf
+            for triangle in order[start:end]:
+                for corner in range(0, 9, 3):
+                    along = dot(row(corners, triangle, corner), direction)
+                    low, high = min(low, along), max(high, along)
+            put(boxes, node, 5 * axis, direction)
+            boxes[node, 5 * axis + 3], boxes[node, 5 * axis + 4] = (low + high) / 2, (high - low) / 2 + padding
+            if spread[axis, axis] > spread[longest, longest]:
+                longest = axis
+        if end - start > LEAF_SIZE:
+            below = _partition(corners, order[start:end], axes, longest)
+            if below in (0, end - start) or depths[node] > _BALANCE_DEPTH:
+                below = (end - start) // 2
+            links[node, 0] = count
+            links[count, 1], links[count, 2] = start, start + below
+            links[count + 1, 1], links[count + 1, 2] = start + below, end
+            depths[count] = depths[count + 1] = depths[node] + 1
+            count += 2
+        node += 1
+    return order, links[:count].copy(), boxes[:count].copy(), poles[:count].copy()
+
+
+@kernel
+def _summarise(corners: np.ndarray, members: np.ndarray, poles: np.ndarray, node: int, spread: np.ndarray) -> None:
+    """Fill a node's pole, and the scatter of its corners about their centre."""
+    centre, total, area = (0.0, 0.0, 0.0), (0.0, 0.0, 0.0), 0.0
+    for triangle in members:
+        a, b, c = row(corners, triangle, 0), row(corners, triangle, 3), row(corners, triangle, 6)
+        normal = times(cross(minus(b, a), minus(c, a)), 0.5)
+        size = np.sqrt(dot(normal, normal)) + 1e-100
+        centre, total, area = plus(centre, times(plus(plus(a, b), c), size / 3)), plus(total, normal), area + size
+    centre = times(centre, 1 / area)
+    spread[:] = 0
+    radius = 0.0
+    for triangle in members:
+        for corner in range(0, 9, 3):
+            offset = minus(row(corners, triangle, corner), centre)
+            radius = max(radius, dot(offset, offset))
+            for axis in range(3):
+                put(spread, axis, 0, plus(row(spread, axis, 0), times(offset, offset[axis])))
+    put(poles, node, 0, centre)
+    put(poles, node, 3, total)
+    poles[node, 6] = radius
+
+
+@kernel
+def _diagonalise(matrix: np.ndarray, axes: np.ndarray) -> None:
+    """Jacobi rotations. The rows of `axes` stay orthonormal, converged or not, and that is all a box needs."""
+    axes[:] = 0
+    axes[0, 0] = axes[1, 1] = axes[2, 2] = 1
+    for step in range(12):
+        p, q = step % 3, (step + 1) % 3
+        if matrix[p, q] == 0:
+            continue
+        ratio = (matrix[q, q] - matrix[p, p]) / (2 * matrix[p, q])
+        tangent = np.copysign(1.0, ratio) / (abs(ratio) + np.sqrt(ratio * ratio + 1))
+        cos = 1 / np.sqrt(tangent * tangent + 1)
+        sin = tangent * cos
+        for k in range(3):
+            matrix[p, k], matrix[q, k] = (
+                cos * matrix[p, k] - sin * matrix[q, k],
+                sin * matrix[p, k] + cos * matrix[q, k],
+            )
+            axes[p, k], axes[q, k] = cos * axes[p, k] - sin * axes[q, k], sin * axes[p, k] + cos * axes[q, k]
+        for k in range(3):
+            matrix[k, p], matrix[k, q] = (
+                cos * matrix[k, p] - sin * matrix[k, q],
+                sin * matrix[k, p] + cos * matrix[k, q],
+            )
+
+
+@kernel
+def _partition(corners: np.ndarray, members: np.ndarray, axes: np.ndarray, axis: int) -> int:
+    """Move the triangles that lie before the mean along an axis to the front, and count them."""
+    along = np.empty(len(members))
+    for index, triangle in enumerate(members):
+        middle = plus(plus(row(corners, triangle, 0), row(corners, triangle, 3)), row(corners, triangle, 6))
+        along[index] = dot(middle, row(axes, axis, 0))
+    mean, below = along.mean(), 0
+    for index in range(len(members)):
+        if along[index] < mean:
+            members[below], members[index] = members[index], members[below]
+            below += 1
+    return below

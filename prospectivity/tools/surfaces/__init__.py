@@ -1,0 +1,1 @@
+"""Tools that make wireframes, and evidence from them."""

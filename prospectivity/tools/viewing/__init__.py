@@ -1,0 +1,1 @@
+"""Tools for looking at 3D models."""
