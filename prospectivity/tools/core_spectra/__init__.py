@@ -1,0 +1,1 @@
+"""Tools for SWIR spectra of drill core."""
