@@ -1,11 +1,12 @@
 """The `sample_data` tool."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Literal
 
 from ...core import progress
+from ...formats.files import InputFile
 from .._declare import tool
-from .._types import FolderOut, Raster, Seed, Table, Vector
+from .._types import File, FolderOut, Raster, Seed, Surface, Table, Vector
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,21 @@ class SampleFiles:
     gravity: Raster
     landsat: Raster
     stream_sediments: Table
+    collar: Table
+    survey: Table
+    assay: Table
+    lithology: Table
+    dem: Raster
+    inversion: File
+    chargeability: File
+    main_fault: Surface
+    cross_fault: Surface
+    andesite_base: Surface
+    andesite_top: Surface
+    diorite: Surface
+    known_ore: Surface
+    core_spectra: Table
+    core_register: Table
 
 
 @tool("Make sample data", "start", tags=["synthetic", "demo", "example", "tutorial"])
@@ -30,10 +46,11 @@ def sample_data(
     seed: Seed = 0,
     output: FolderOut,
 ) -> SampleFiles:
-    """Make a synthetic mining district to try the tools on.
+    """Make a synthetic mining district, and a synthetic drilled gold deposit, to try the tools on.
 
-    It covers 50 by 36 km, with raw surveys, prepared evidence and 42 known deposits. Another 18 are kept in a file of
-    their own, so that you can see whether a model finds them. Nothing in it is real, whatever its coordinates say.
+    The district covers 50 by 36 km, with raw surveys, prepared evidence and 42 known deposits. Another 18 are kept in a file of
+    their own, so that you can see whether a model finds them. The deposit has drillholes, wireframes, an
+    inversion, core spectra, and an ore shoot that no hole has reached. None of it is real, whatever its coordinates.
 
     Parameters
     ----------
@@ -41,7 +58,7 @@ def sample_data(
         Deposit style. What controls the district's ore: porphyry stocks, the larger faults (orogenic), limestone
         against intrusions (skarn), or fault junctions with magnetite (iocg).
     seed
-        Random seed. Each gives another district.
+        Random seed. Each gives another district and deposit.
     output
         Folder.
 
@@ -69,10 +86,44 @@ def sample_data(
         Reflectance in the Landsat 8 bands 2 to 7.
     stream_sediments
         Raw assays of twelve elements.
+    collar
+        The deposit's drillhole collars.
+    survey
+        Their downhole surveys.
+    assay
+        Their gold and arsenic assays.
+    lithology
+        Their rock logs.
+    dem
+        The ground over the deposit.
+    inversion
+        A UBC mesh.
+    chargeability
+        The UBC model on that mesh.
+    main_fault
+        The fault that holds the ore.
+    cross_fault
+        A fault across it.
+    andesite_base
+        The base of the host rock.
+    andesite_top
+        The top of the host rock.
+    diorite
+        An intrusion.
+    known_ore
+        The drilled ore shoot.
+    core_spectra
+        SWIR spectra of the core.
+    core_register
+        The hole and depth of each spectrum.
     """
     from ...synthetic.district import make_district
+    from ._deposit import write_deposit
     from ._district import write_district
+    from ._spectra import write_spectra
 
-    with progress.stage(0, 0.4), progress.untracked():
+    with progress.stage(0, 0.5), progress.untracked():
         files = write_district(output, make_district(seed, style=style))
-    return SampleFiles(**files)  # type: ignore[arg-type]
+    with progress.stage(0.5, 1), progress.untracked():
+        files |= write_deposit(output, seed) | write_spectra(output, seed)
+    return SampleFiles(**{each.name: InputFile(files[each.name]) for each in fields(SampleFiles)})

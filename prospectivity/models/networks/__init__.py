@@ -1,0 +1,1 @@
+"""Graph networks and a U-Net. Only this package imports torch."""

@@ -1,0 +1,127 @@
+"""The part of the graph that some cells' scores depend on. Training and prediction both run on nothing more."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ...core.grid import Grid, Triple
+from ...core.stack import Layer
+from ..encoding import Encoder
+from .architectures import DEPTH, GraphAttention, GraphConvolution, Hop
+from .knowledge import EDGE_FEATURES, CellGraph, Edges, Knowledge, edge_features
+from .view import Batch, Block, View
+
+# Cells scored at a time, which bounds the memory that their edges take.
+CHUNK = 16_384
+ALONG_FAULT = EDGE_FEATURES.index("along_fault")
+
+
+class GraphView(View):
+    """Cells as nodes, for graph convolution. The layout is a `Hop` for each round of messages."""
+
+    knowledge: Knowledge | None = None
+
+    def halo(self, grid: Grid) -> Triple:
+        cells = DEPTH * (self.knowledge.reach if self.knowledge else 1) + 1
+        return cells * grid.is_3d, cells, cells
+
+    def network(self, columns: int) -> nn.Module:
+        return GraphConvolution(columns)
+
+    def gather(self, block: Block, cells: np.ndarray, encoder: Encoder) -> Batch:
+        return self._receptive_field(CellGraph(block.values, block.grid, self.knowledge), block, cells, encoder)
+
+    def join(self, batches: Sequence[Batch]) -> Batch:
+        """One graph of separate pieces."""
+        hops, nodes = [], [len(batch.features) for batch in batches]
+        for parts in zip(*(batch.layout for batch in batches), strict=True):
+            listeners = [len(hop.listeners) for hop in parts]
+            firsts = torch.tensor(np.cumsum([[0, *nodes[:-1]], [0, *listeners[:-1]]], axis=1).T)
+            shifted = [
+                (hop.listeners + first[0], hop.edges + first[:, None], hop.attributes)
+                for hop, first in zip(parts, firsts, strict=True)
+            ]
+            own, edges, attributes = zip(*shifted, strict=True)
+            hops.append(Hop(torch.cat(own), torch.cat(edges, dim=1), torch.cat(attributes)))
+            nodes = listeners
+        features, missing = zip(*((batch.features, batch.missing) for batch in batches), strict=True)
+        return Batch(np.concatenate(features), np.concatenate(missing), hops)
+
+    def logits(self, network: nn.Module, features: Tensor, layout: Sequence[Hop]) -> Tensor:
+        return network(features, [hop.to(features.device) for hop in layout])
+
+    def predict(self, networks: Sequence[nn.Module], block: Block, cells: np.ndarray, encoder: Encoder) -> np.ndarray:
+        graph, parts = CellGraph(block.values, block.grid, self.knowledge), []
+        device = next(networks[0].parameters()).device
+        for first in range(0, len(cells), CHUNK):
+            batch = self._receptive_field(graph, block, cells[first : first + CHUNK], encoder)
+            features, hops = torch.from_numpy(batch.features).to(device), [hop.to(device) for hop in batch.layout]
+            parts.append(torch.stack([self._outputs(network, features, hops) for network in networks]).cpu().numpy())
+        return np.concatenate(parts, axis=2)
+
+    def _outputs(self, network: nn.Module, features: Tensor, hops: Sequence[Hop]) -> Tensor:
+        return network(features, hops)[None]
+
+    def _attributes(self, graph: CellGraph, nodes: np.ndarray, edges: Edges, chemistry: np.ndarray) -> np.ndarray:
+        """Kipf and Welling's weight for each edge. Its ends are positions in `nodes`."""
+        degree = graph.degree(nodes).astype(np.float32)
+        return (degree[edges.source] * degree[edges.target]) ** -0.5
+
+    def _receptive_field(self, graph: CellGraph, block: Block, cells: np.ndarray, encoder: Encoder) -> Batch:
+        """Walk back from the cells, a round of messages at a time, then describe each round going forwards."""
+        nodes, walked = np.ravel_multi_index(tuple(block.index(cells)), block.window.shape), []
+        for _ in range(DEPTH):
+            edges = graph.edges_into(nodes)
+            needed = np.zeros(len(graph.is_node), bool)
+            needed[nodes] = needed[edges.source] = True
+            walked.append((nodes, edges))
+            nodes = np.flatnonzero(needed)
+        values = graph.values.take(nodes, axis=1)
+        features, missing = encoder.encode(values), np.isnan(values)[encoder.rows]
+        chemical = np.isin(encoder.rows, self.knowledge.geochemistry if self.knowledge else [])
+        chemistry = np.where(missing[chemical], np.float32(np.nan), features[chemical])
+        hops, position = [], np.empty(len(graph.is_node), np.int64)
+        for listeners, edges in reversed(walked):
+            position[nodes] = np.arange(len(nodes))
+            source, own = position[edges.source], position[listeners]
+            attributes = self._attributes(
+                graph, nodes, replace(edges, source=source, target=own[edges.target]), chemistry
+            )
+            hops.append(Hop(*map(torch.from_numpy, (own, np.stack([source, edges.target]), attributes))))
+            nodes, chemistry = listeners, chemistry[:, own]
+        return Batch(np.ascontiguousarray(features.T), missing.T, hops)
+
+
+class AttentionView(GraphView):
+    """Cells as nodes, for graph attention with or without geological knowledge."""
+
+    def __init__(self, knowledge: Knowledge | None) -> None:
+        self.knowledge = knowledge
+        has_faults = knowledge is not None and knowledge.structure is not None
+        self.extras = [Layer("attention"), *[Layer("attention_along_faults")] * has_faults]
+
+    def network(self, columns: int) -> nn.Module:
+        return GraphAttention(columns, knowledge=self.knowledge is not None)
+
+    def _attributes(self, graph: CellGraph, nodes: np.ndarray, edges: Edges, chemistry: np.ndarray) -> np.ndarray:
+        if self.knowledge is None:
+            return np.zeros((len(edges.source), len(EDGE_FEATURES)), np.float32)
+        return edge_features(graph.values[np.ix_(self.knowledge.lithology, nodes)], chemistry, edges)
+
+    def _outputs(self, network: nn.Module, features: Tensor, hops: Sequence[Hop]) -> Tensor:
+        """The logit; how much a cell's neighbours attend to it, where 1 is an even share; its own share for faults."""
+        paid: list[Tensor] = []
+        logits = network(features, hops, paid)
+        first, last = hops
+        source, target = first.edges
+        beside = (source != first.listeners[target]) * (1 - first.attributes[:, ALONG_FAULT])
+        relative = paid[0] * torch.bincount(target)[target]
+        received, neighbours = (
+            torch.bincount(source, weights, len(features))[first.listeners[last.listeners]]
+            for weights in (relative * beside, beside)
+        )
+        along_faults = torch.bincount(last.edges[1], paid[1] * last.attributes[:, ALONG_FAULT], len(logits))
+        return torch.stack([logits, received / neighbours, along_faults][: 1 + len(self.extras)])

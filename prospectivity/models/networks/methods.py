@@ -1,0 +1,192 @@
+"""The networks behind the model interface."""
+
+import math
+import re
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import torch
+
+from ...core import progress
+from ...core.errors import Refusal
+from ...core.grid import Window
+from ...core.stack import Layer, Stack
+from ..base import SCORE, SPREAD, Features, Method, Model, Sample, State, Training
+from ..encoding import Encoder
+from .graph_view import AttentionView, GraphView
+from .knowledge import Knowledge
+from .patch_view import PatchView
+from .training import new_network, train_networks
+from .view import Block, View
+
+# Levels 1, 2 and 3 end at these shares of the ground.
+LEVEL_SHARES = (0.05, 0.1, 0.2)
+LEVEL = Layer("level", True, {1: "Level 1", 2: "Level 2", 3: "Level 3", 4: "Background"}, style="classes")
+LEVEL_SAMPLE = 5000
+# Cells are on a fault if they are among this share of the ground that is nearest to one.
+FAULT_CORRIDOR = 0.25
+_STRUCTURE = re.compile(r"(?=.*(fault|shear|thrust|fracture|lineament|structur))(?=.*dist)", re.IGNORECASE)
+
+
+class Networks(Model):
+    """Bagged networks, whose logits are averaged. `floors` are the least scores of the three levels."""
+
+    def __init__(self, method: "NetworkMethod", settings: State, encoder: Encoder, weights: Sequence[State]) -> None:
+        self.method, self.settings, self.encoder, self.weights = method, settings, encoder, weights
+        self.view = method.view(settings)
+        self.outputs = [SCORE, SPREAD, LEVEL, *self.view.extras]
+        self.floors = np.zeros(len(LEVEL_SHARES))
+        self.networks = [new_network(self.view, len(encoder.rows)) for _ in weights]
+        for network, arrays in zip(self.networks, weights, strict=True):
+            network.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
+
+    def score(self, sample: Sample) -> np.ndarray:
+        scores = np.empty((len(self.outputs), len(sample)), np.float32)
+        tiles = self.view.visit(
+            sample.stack, sample.cells, lambda block, rows: (rows, self._run(block, sample.cells[rows]))
+        )
+        for rows, found in tiles:
+            scores[:, rows] = found
+        return scores
+
+    def score_window(self, features: Stack, window: Window) -> np.ndarray:
+        block = self.view.read(features, window)
+        known = ~np.isnan(block.values[(slice(None), *window.within(block.window))]).all(axis=0).ravel()
+        scores = np.full((len(self.outputs), window.size), np.nan, np.float32)
+        if known.any():
+            scores[:, known] = self._run(block, features.grid.cells_in(window).ravel()[known])
+        return scores
+
+    def state(self) -> State:
+        return {
+            "settings": self.settings,
+            "encoder": self.encoder.state(),
+            "weights": self.weights,
+            "floors": self.floors,
+        }
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A cluster's workers get the arrays and build their own networks, on their own GPU if they have one."""
+        return self.method.restore, (self.state(),)
+
+    def _run(self, block: Block, cells: np.ndarray) -> np.ndarray:
+        with torch.inference_mode():
+            found = self.view.predict(self.networks, block, cells, self.encoder)
+        # Halving keeps the best ground from rounding to a tie at 1.
+        score, each = (0.5 + 0.5 * np.tanh(logits / 4) for logits in (found[:, 0].mean(axis=0), found[:, 0]))
+        level = 1 + (score < self.floors[:, None]).sum(axis=0)
+        return np.vstack([score, each.std(axis=0), level, found[:, 1:].mean(axis=0)])
+
+
+class NetworkMethod(Method):
+    uses_torch = True
+
+    @abstractmethod
+    def view(self, settings: State) -> View: ...
+
+    def features(self, evidence: Stack, settings: State) -> Features:
+        """Nothing is derived, but a score looks as far as the halo, and validation must keep that far away."""
+        halo = self.view(settings).halo(evidence.grid)
+        return Features(reach=math.hypot(*np.multiply(halo, evidence.grid.spacing)))
+
+    def fit(self, training: Training) -> Model:
+        encoder = Encoder.fit(training)
+        networks = train_networks(self.view(training.settings), encoder, training)
+        weights = [{name: array.cpu().numpy() for name, array in each.state_dict().items()} for each in networks]
+        model = Networks(self, training.settings, encoder, weights)
+        ground = model.score(training.background.take(slice(LEVEL_SAMPLE)))[0]
+        model.floors = np.quantile(ground, 1 - np.array(LEVEL_SHARES))
+        return model
+
+    def restore(self, state: State) -> Model:
+        try:
+            model = Networks(self, state["settings"], Encoder(**state["encoder"]), state["weights"])
+        except RuntimeError as error:
+            raise Refusal("The model's weights do not fit its network. Train and save the model again.") from error
+        model.floors = np.asarray(state["floors"])
+        return model
+
+
+class KnowledgeAttention(NetworkMethod):
+    """Graph attention whose edges know the geology (KDCGAT).
+
+    `structure` names a layer of distance to faults, and by default is the first whose name says so. `lithology` and
+    `geochemistry` are by default all the other categorical and numeric layers. `fault_step` is the longest edge along
+    a fault, in cells.
+    """
+
+    name = "gat"
+    title = "Graph attention with geological knowledge"
+
+    def __init__(
+        self,
+        structure: str | None = None,
+        lithology: Sequence[str] = (),
+        geochemistry: Sequence[str] = (),
+        fault_step: int | None = None,
+    ) -> None:
+        self.structure, self.lithology, self.geochemistry = structure, lithology, geochemistry
+        self.fault_step = fault_step
+
+    def settings(self, evidence: Stack, background: Sample, ground_cells: int) -> State:
+        numeric = [i for i, layer in enumerate(evidence.layers) if not layer.categorical]
+        categorical = [i for i, layer in enumerate(evidence.layers) if layer.categorical]
+        named = [i for i in numeric if _STRUCTURE.match(evidence.names[i])]
+        structure = next(iter(_chosen(evidence, [self.structure] if self.structure else [], numeric) or named), None)
+        width = 0.0
+        if structure is None or np.isnan(background.values[structure]).all():
+            structure = None
+            progress.warn("No layer gives the distance to faults, so the graph has no edges along them.")
+        else:
+            width = float(np.nanquantile(np.abs(background.values[structure]), FAULT_CORRIDOR))
+            progress.info(f"Edges follow faults where '{evidence.names[structure]}' is within {width:.3g}.")
+        step = self.fault_step or (3 if evidence.grid.is_3d else 6)
+        knowledge = Knowledge(
+            _chosen(evidence, self.lithology, categorical) or categorical,
+            _chosen(evidence, self.geochemistry, numeric) or [i for i in numeric if i != structure],
+            structure,
+            width,
+            [step // 2, step] if step > 3 else [step],
+        )
+        return asdict(knowledge)
+
+    def view(self, settings: State) -> View:
+        return AttentionView(Knowledge(**settings))
+
+
+class PlainAttention(NetworkMethod):
+    """The ablation: the same layers and the same network, with plain edges between neighbours only."""
+
+    name = "plain_gat"
+    title = "Graph attention without knowledge"
+
+    def view(self, settings: State) -> View:
+        return AttentionView(None)
+
+
+class Convolution(NetworkMethod):
+    name = "gcn"
+    title = "Graph convolutional network"
+
+    def view(self, settings: State) -> View:
+        return GraphView()
+
+
+class UNetMethod(NetworkMethod):
+    name = "cnn"
+    title = "U-Net"
+
+    def view(self, settings: State) -> View:
+        return PatchView()
+
+
+def _chosen(evidence: Stack, names: Sequence[str], suitable: Sequence[int]) -> list[int]:
+    positions = [evidence.index(name) for name in names]
+    for position in set(positions) - set(suitable):
+        layer = evidence.layers[position]
+        kinds = ("categorical", "numeric") if layer.categorical else ("numeric", "categorical")
+        raise Refusal(f"The layer '{layer.name}' is {kinds[0]}, and its role in the graph needs a {kinds[1]} one.")
+    return positions

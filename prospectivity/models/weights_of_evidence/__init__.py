@@ -1,0 +1,1 @@
+"""Weights of evidence: Bayes' rule over classed layers, crisp or fuzzy."""

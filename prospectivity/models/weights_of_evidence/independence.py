@@ -1,0 +1,58 @@
+"""The test of conditional independence of Agterberg and Cheng (2002)."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.grid import Window
+from ...core.stack import Stack
+from ...core.tiles import map_tiles
+from .tally import Histogram
+
+# Past this many unique conditions the rarest are summed as they come, which bounds memory.
+MOST_CONDITIONS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Independence:
+    """Layers that repeat each other make the map predict more deposits than it was given."""
+
+    observed: float
+    predicted: float
+    deviation: float
+
+    @property
+    def p_value(self) -> float:
+        """The one-sided chance of so large an excess if the layers were independent, given the deposits."""
+        return 0.5 * math.erfc((self.predicted - self.observed) / self.deviation / math.sqrt(2))
+
+    @property
+    def rejected(self) -> bool:
+        return self.p_value < 0.05
+
+
+def agterberg_cheng(posterior: Stack, units_per_cell: float, deposits: float) -> Independence:
+    """Test a stack whose first two layers are the posterior and its standard deviation.
+
+    Cells with the same classes in every layer (a unique condition) share one error, so the variance of the predicted
+    total is the sum over conditions of (area x deviation)². A condition is known by its deviation.
+    """
+    both = posterior.take([0, 1])
+
+    def summarise(window: Window) -> tuple[float, Histogram]:
+        probability, deviation = both.read(window)
+        return float(np.nansum(probability, dtype=float)), Histogram.of(deviation)
+
+    total, settled, parts = 0.0, 0.0, []
+    for probability, conditions in map_tiles(summarise, both.grid.tiles()):
+        total += probability
+        parts.append(conditions)
+        if sum(len(part.values) for part in parts) > 2 * MOST_CONDITIONS:
+            held = Histogram.merged(parts)
+            order = np.argsort(held.values * held.cells)
+            settled += ((held.values * held.cells)[order[:-MOST_CONDITIONS]] ** 2).sum()
+            parts = [Histogram(held.values[order[-MOST_CONDITIONS:]], held.cells[order[-MOST_CONDITIONS:]])]
+    held = Histogram.merged(parts)
+    variance = settled + ((held.values * held.cells) ** 2).sum()
+    return Independence(deposits, total * units_per_cell, math.sqrt(variance) * units_per_cell)

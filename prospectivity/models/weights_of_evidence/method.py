@@ -1,0 +1,106 @@
+"""Weights of evidence behind the model interface."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.errors import Refusal
+from ...core.stack import Layer, Stack
+from ..base import Method, Model, Sample, State, Training
+from .generalise import Order
+from .response import Settings, Steps, WeightedLayer, posterior_of, weigh
+from .tally import Histogram, count_ground, tally_of
+from .weights import Counts
+
+# The default unit area leaves at least this many units to each deposit, so that hardly any holds two.
+UNITS_PER_DEPOSIT = 40
+
+
+@dataclass(frozen=True)
+class Posterior(Model):
+    """`weighted` holds the tables behind the steps. They are for reports, and a saved model does without them."""
+
+    steps: Sequence[Steps]
+    deposits: float
+    prior_odds: float
+    unit_area: float
+    weighted: Sequence[WeightedLayer] = ()
+    outputs = (Layer("posterior", style="score"), Layer("standard_deviation"), Layer("confidence"))
+
+    def score(self, sample: Sample) -> np.ndarray:
+        return posterior_of(self.steps, sample.values, self.deposits, self.prior_odds)
+
+    def state(self) -> State:
+        figures = {"deposits": self.deposits, "prior_odds": self.prior_odds, "unit_area": self.unit_area}
+        return {"steps": [dict(vars(steps)) for steps in self.steps], **figures}
+
+
+class WeightsOfEvidence(Method):
+    """Bonham-Carter's (1994) weights of evidence, with areas counted exactly and not sampled.
+
+    `orders` says, by name, which numeric layers are favourable at which end; the deposits decide for the others.
+    `unit_area` is in km². In a voxel model a unit is that area through one level.
+    """
+
+    name = "weights_of_evidence"
+    title = "Weights of evidence"
+    fuzzy = False
+
+    def __init__(
+        self,
+        orders: Mapping[str, Order] | None = None,
+        unit_area: float | None = None,
+        least_studentised: float = 2.0,
+        most_classes: int = 4,
+    ) -> None:
+        self.orders, self.unit_area = orders or {}, unit_area
+        self.pooling = Settings(least_studentised, most_classes, self.fuzzy)
+
+    def settings(self, evidence: Stack, background: Sample, ground_cells: int) -> State:
+        sampled = zip(evidence.layers, background.values, strict=True)
+        limits = [Histogram.of(values).class_limits(layer) for layer, values in sampled]
+        histograms, cells = count_ground(evidence, limits)
+        return {"limits": limits, "histograms": [dict(vars(each)) for each in histograms], "cells": cells}
+
+    def fit(self, training: Training) -> Posterior:
+        grid, labels, settings = training.labelled.stack.grid, training.labels, training.settings
+        weights = labels.weights[labels.ore]
+        # Weights share the deposits out differently, but they add no observations.
+        deposits = float(min(weights.sum(), len(labels.known)) if grid.is_3d else labels.ore_sites)
+        weights = weights * (deposits / weights.sum())
+        area = settings["cells"] * grid.cell_area_km2
+        usual = grid.cell_area_km2 if grid.is_3d else min(1.0, area / deposits / UNITS_PER_DEPOSIT)
+        unit_area = usual if self.unit_area is None else self.unit_area
+        if not 0 < unit_area < area / deposits:
+            raise Refusal(
+                f"The ground covers {area:,.4g} km², so with {deposits:,.0f} deposits the unit area must lie between 0 "
+                f"and {area / deposits:.3g} km², and not be {unit_area:g}. Give one that holds a single deposit."
+            )
+        weighted = []
+        for layer, ground, limits, at_deposits in zip(
+            training.layers, settings["histograms"], settings["limits"], training.ore.values, strict=True
+        ):
+            tally = tally_of(
+                layer,
+                Histogram(**ground),
+                grid.cell_area_km2 / unit_area,
+                at_deposits=at_deposits,
+                deposit_weights=weights,
+                limits=limits,
+            )
+            order: Order = "categorical" if layer.categorical else self.orders.get(layer.name, "either")
+            weighted.append(weigh(tally, order, self.pooling))
+        prior_odds = Counts(np.array([deposits]), np.array([area / unit_area])).odds()
+        return Posterior([each.steps() for each in weighted], deposits, prior_odds, unit_area, weighted)
+
+    def restore(self, state: State) -> Model:
+        return Posterior(**state | {"steps": [Steps(**steps) for steps in state["steps"]]})
+
+
+class FuzzyWeightsOfEvidence(WeightsOfEvidence):
+    """Cheng and Agterberg's (1999) weights for graded membership, which leave no step at a threshold."""
+
+    name = "fuzzy_weights"
+    title = "Fuzzy weights of evidence"
+    fuzzy = True
