@@ -1,0 +1,178 @@
+"""The kriging kernel: many small systems solved side by side, one in each vector lane.
+
+The last axis of every work array runs over targets. The innermost loops are then long,
+contiguous and free of branches, which lets the compiler vectorise them.
+"""
+
+import numpy as np
+from numba import njit
+
+LANES = 64
+_compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "nnan", "nsz"})
+
+
+@njit(inline="always")
+def _decay(x: float) -> float:
+    """exp(-x) to 1e-13, as a series for a small fraction of x squared up. libm's is not SIMD."""
+    t = min(x, 40.0) * (-1 / 256)
+    y = 1 / 720 + t * (1 / 5040 + t * (1 / 40320 + t * (1 / 362880)))
+    y = 1 + t * (1 + t * (1 / 2 + t * (1 / 6 + t * (1 / 24 + t * (1 / 120 + t * y)))))
+    y = (y * y) * (y * y)
+    y = (y * y) * (y * y)
+    y = (y * y) * (y * y)
+    return (y * y) * (y * y)
+
+
+@njit(inline="always")
+def _squared(at: np.ndarray, first: int, second: int, lane: int) -> float:
+    x = at[first, 0, lane] - at[second, 0, lane]
+    y = at[first, 1, lane] - at[second, 1, lane]
+    z = at[first, 2, lane] - at[second, 2, lane]
+    return x * x + y * y + z * z
+
+
+@_compiled
+def _add_covariances(model: int, sill: float, at: np.ndarray, point: int, others: int, row: np.ndarray) -> None:
+    """Add one structure's covariance between a point of `at` and its first `others` points."""
+    lanes = row.shape[1]
+    for other in range(others):
+        if model == 0:
+            for lane in range(lanes):
+                squared = min(_squared(at, point, other, lane), 1.0)
+                row[other, lane] += sill * (1 - np.sqrt(squared) * (1.5 - 0.5 * squared))
+        elif model == 1:
+            for lane in range(lanes):
+                row[other, lane] += sill * _decay(3 * np.sqrt(_squared(at, point, other, lane)))
+        else:
+            for lane in range(lanes):
+                row[other, lane] += sill * _decay(3 * _squared(at, point, other, lane))
+
+
+@_compiled
+def _factorise(system: np.ndarray, inverse: np.ndarray, total: np.ndarray) -> None:
+    """Cholesky in place. Rows below the square are right-hand sides, and are solved forward.
+
+    A sample whose pivot vanishes adds nothing to those before it, and gets no weight. So does
+    padding, whose diagonal is zero.
+    """
+    rows, size, lanes = system.shape
+    for j in range(size):
+        fours = j - j % 4
+        for i in range(j, rows):
+            for lane in range(lanes):
+                total[lane] = system[i, j, lane]
+            for m in range(0, fours, 4):
+                for lane in range(lanes):
+                    total[lane] -= (
+                        system[i, m, lane] * system[j, m, lane]
+                        + system[i, m + 1, lane] * system[j, m + 1, lane]
+                        + system[i, m + 2, lane] * system[j, m + 2, lane]
+                        + system[i, m + 3, lane] * system[j, m + 3, lane]
+                    )
+            for m in range(fours, j):
+                for lane in range(lanes):
+                    total[lane] -= system[i, m, lane] * system[j, m, lane]
+            if i == j:
+                for lane in range(lanes):
+                    inverse[lane] = (total[lane] > 1e-12) / np.sqrt(max(total[lane], 1e-12))
+            for lane in range(lanes):
+                system[i, j, lane] = total[lane] * inverse[lane]
+
+
+@_compiled
+def solve(
+    samples: np.ndarray,
+    values: np.ndarray,
+    targets: np.ndarray,
+    offsets: np.ndarray,
+    found: np.ndarray,
+    models: np.ndarray,
+    sills: np.ndarray,
+    nugget: float,
+    products: np.ndarray,
+) -> None:
+    """For each target, the quadratic forms in the inverse covariance that kriging is made of.
+
+    `samples`, `targets` and a block's `offsets` are (structures, n, 3), in each structure's
+    ranges; the sills add up to one. With c the covariances to the target, u ones and z the
+    value columns, products[target, a, b] is a' K^-1 b for a in (c, u) and b in (c, u, z...).
+    """
+    size, columns = found.shape[1], values.shape[1]
+    system = np.empty((size + 2 + columns, size, LANES))
+    at = np.empty((size + 1, 3, LANES))
+    inverse, total = np.empty(LANES), np.empty(LANES)
+    chosen = np.empty((size, LANES), np.uint32)
+    points = offsets.shape[1]
+    for start in range(0, len(found), LANES):
+        last = min(LANES, len(found) - start) - 1
+        for i in range(size + 1):
+            for j in range(i):
+                for lane in range(LANES):
+                    system[i, j, lane] = 0.0
+        for i in range(size):
+            for lane in range(LANES):
+                sample = found[start + min(lane, last), i]
+                chosen[i, lane] = max(sample, 0)
+                system[i, i, lane] = sample >= 0
+                system[size + 1, i, lane] = 1.0
+            for column in range(columns):
+                for lane in range(LANES):
+                    system[size + 2 + column, i, lane] = values[chosen[i, lane], column]
+        for structure in range(len(models)):
+            model, sill = models[structure], sills[structure]
+            for i in range(size):
+                for lane in range(LANES):
+                    for axis in range(3):
+                        at[i, axis, lane] = samples[structure, chosen[i, lane], axis]
+                _add_covariances(model, sill, at, i, i, system[i])
+            for point in range(points):
+                for axis in range(3):
+                    for lane in range(LANES):
+                        centre = targets[structure, start + min(lane, last), axis]
+                        at[size, axis, lane] = centre + offsets[structure, point, axis]
+                _add_covariances(model, sill / points, at, size, size, system[size])
+        if points == 1:
+            for lane in range(LANES):
+                if _squared(at, size, 0, lane) < 1e-20:
+                    system[size, 0, lane] += nugget
+        _factorise(system, inverse, total)
+        for a in range(2):
+            for b in range(2 + columns):
+                for lane in range(LANES):
+                    total[lane] = 0.0
+                for i in range(size):
+                    for lane in range(LANES):
+                        total[lane] += system[size + a, i, lane] * system[size + b, i, lane]
+                for lane in range(last + 1):
+                    products[start + lane, a, b] = total[lane]
+
+
+@_compiled
+def covariances(
+    samples: np.ndarray,
+    targets: np.ndarray,
+    offsets: np.ndarray,
+    models: np.ndarray,
+    sills: np.ndarray,
+    nugget: float,
+) -> np.ndarray:
+    """The (targets, samples) matrix of mean covariances, for kriging from all samples at once."""
+    count, points = samples.shape[1], offsets.shape[1]
+    result = np.zeros((targets.shape[1], 1, count))
+    at = np.empty((2, 3, count))
+    for structure in range(len(models)):
+        for axis in range(3):
+            for sample in range(count):
+                at[0, axis, sample] = samples[structure, sample, axis]
+        for target in range(len(result)):
+            for point in range(points):
+                for axis in range(3):
+                    place = targets[structure, target, axis] + offsets[structure, point, axis]
+                    for sample in range(count):
+                        at[1, axis, sample] = place
+                sill = sills[structure] / points
+                _add_covariances(models[structure], sill, at, 1, 1, result[target])
+            if points == 1 and structure == 0:
+                for sample in range(count):
+                    result[target, 0, sample] += nugget * (_squared(at, 1, 0, sample) < 1e-20)
+    return result.reshape(len(result), count)

@@ -1,0 +1,187 @@
+"""The k-d tree kernels behind `search.Neighbours`."""
+
+import numpy as np
+from numba import njit
+
+LEAF_SIZE = 16
+
+
+@njit(cache=True, nogil=True)
+def _split(keys: np.ndarray, order: np.ndarray, low: int, high: int, middle: int) -> None:
+    """Arrange order[low:high + 1] so that no key before `middle` exceeds one after it."""
+    while low < high:
+        pivot = keys[order[middle]]
+        left, right = low, high
+        while left <= right:
+            while keys[order[left]] < pivot:
+                left += 1
+            while keys[order[right]] > pivot:
+                right -= 1
+            if left <= right:
+                order[left], order[right] = order[right], order[left]
+                left += 1
+                right -= 1
+        if right < middle:
+            low = left
+        if middle < left:
+            high = right
+
+
+@njit(cache=True, nogil=True)
+def build(points: np.ndarray, holes: np.ndarray, order: np.ndarray, boxes: np.ndarray, spans: np.ndarray) -> None:
+    """Fill a balanced tree over (3, n) points, in which node i has children 2i + 1 and 2i + 2.
+
+    A row of `spans` is the node's start and stop in `order`, and its hole if it has only one.
+    """
+    spans[0, 0], spans[0, 1] = 0, len(order)
+    for node in range(len(boxes)):
+        start, stop = spans[node, 0], spans[node, 1]
+        widest = 0
+        for axis in range(3):
+            low, high = np.inf, -np.inf
+            for place in range(start, stop):
+                low = min(low, points[axis, order[place]])
+                high = max(high, points[axis, order[place]])
+            boxes[node, axis], boxes[node, axis + 3] = low, high
+            if high - low > boxes[node, widest + 3] - boxes[node, widest]:
+                widest = axis
+        spans[node, 2] = holes[order[start]]
+        for place in range(start, stop):
+            if holes[order[place]] != spans[node, 2]:
+                spans[node, 2] = -1
+                break
+        child = 2 * node + 1
+        if child < len(boxes):
+            middle = (start + stop) // 2
+            _split(points[widest], order, start, stop - 1, middle)
+            spans[child, 0], spans[child, 1] = start, middle
+            spans[child + 1, 0], spans[child + 1, 1] = middle, stop
+
+
+@njit(inline="always")
+def _box_distance(boxes: np.ndarray, node: int, x: float, y: float, z: float) -> float:
+    east = max(max(boxes[node, 0] - x, x - boxes[node, 3]), 0.0)
+    north = max(max(boxes[node, 1] - y, y - boxes[node, 4]), 0.0)
+    up = max(max(boxes[node, 2] - z, z - boxes[node, 5]), 0.0)
+    return east * east + north * north + up * up
+
+
+@njit(inline="always")
+def _distance(points: np.ndarray, sample: int, x: float, y: float, z: float) -> float:
+    east, north, up = points[sample, 0] - x, points[sample, 1] - y, points[sample, 2] - z
+    return east * east + north * north + up * up
+
+
+@njit(inline="always")
+def _settle(best: np.ndarray, far: np.ndarray, place: int, sample: int, distance: float) -> None:
+    """Put a sample into the sorted list, overwriting `place` and shifting farther ones up."""
+    while place > 0 and (far[place - 1] > distance or (far[place - 1] == distance and best[place - 1] > sample)):
+        best[place], far[place] = best[place - 1], far[place - 1]
+        place -= 1
+    best[place], far[place] = sample, distance
+
+
+@njit(inline="always")
+def _last_of_hole(best: np.ndarray, holes: np.ndarray, count: int, hole: int) -> int:
+    place = count - 1
+    while holes[best[place]] != hole:
+        place -= 1
+    return place
+
+
+@njit(cache=True, nogil=True)
+def query(
+    points: np.ndarray,
+    holes: np.ndarray,
+    hole_count: int,
+    boxes: np.ndarray,
+    spans: np.ndarray,
+    targets: np.ndarray,
+    left_out: np.ndarray,
+    reach: float,
+    per_hole: int,
+    found: np.ndarray,
+    squared: np.ndarray,
+) -> None:
+    """Find each target's nearest samples, with at most `per_hole` from a hole (0: any number).
+
+    Each search starts from the previous target's answer, which for adjacent cells is nearly
+    right, so most of the tree is ruled out at once. Ties go to the lower index: the answer
+    does not depend on the order of the targets.
+    """
+    wanted = found.shape[1]
+    best, far = np.empty(wanted, np.int32), np.empty(wanted)
+    seen = np.full(len(points), -1, np.int32)
+    taken = np.zeros(hole_count, np.int32)
+    hole_bound = np.full(hole_count, np.inf)
+    pending, pending_distance = np.empty(64, np.int64), np.empty(64)
+    first_leaf = len(boxes) // 2
+    count = 0
+    for target in range(len(targets)):
+        x, y, z = targets[target, 0], targets[target, 1], targets[target, 2]
+        excluded = left_out[target]
+        previous, count = count, 0
+        for place in range(previous):
+            sample = best[place]
+            seen[sample] = target
+            distance = _distance(points, sample, x, y, z)
+            if distance <= reach and (excluded < 0 or holes[sample] != excluded):
+                _settle(best, far, count, sample, distance)
+                count += 1
+        if per_hole:
+            for place in range(count):
+                hole = holes[best[place]]
+                taken[hole] += 1
+                if taken[hole] == per_hole:
+                    hole_bound[hole] = far[place]
+        bound = far[count - 1] if count == wanted else reach
+        pending[0], pending_distance[0], depth = 0, 0.0, 1
+        while depth:
+            depth -= 1
+            node = pending[depth]
+            if pending_distance[depth] > bound:
+                continue
+            if per_hole and spans[node, 2] >= 0 and pending_distance[depth] > hole_bound[spans[node, 2]]:
+                continue
+            if node < first_leaf:
+                child = 2 * node + 1
+                left = _box_distance(boxes, child, x, y, z)
+                right = _box_distance(boxes, child + 1, x, y, z)
+                swap = 1 if right < left else 0
+                pending[depth], pending_distance[depth] = child + 1 - swap, max(left, right)
+                depth += max(left, right) <= bound
+                pending[depth], pending_distance[depth] = child + swap, min(left, right)
+                depth += min(left, right) <= bound
+                continue
+            for sample in range(spans[node, 0], spans[node, 1]):
+                distance = _distance(points, sample, x, y, z)
+                if (distance > bound) | (seen[sample] == target):
+                    continue
+                hole = holes[sample]
+                if hole == excluded or (per_hole and distance > hole_bound[hole]):
+                    continue
+                if per_hole and taken[hole] == per_hole:
+                    place = _last_of_hole(best, holes, count, hole)
+                else:
+                    place = min(count, wanted - 1)
+                if place == count:
+                    count += 1
+                elif distance == far[place] and sample > best[place]:
+                    continue
+                elif per_hole:
+                    taken[holes[best[place]]] -= 1
+                    hole_bound[holes[best[place]]] = np.inf
+                _settle(best, far, place, sample, distance)
+                if per_hole:
+                    taken[hole] += 1
+                    if taken[hole] == per_hole:
+                        hole_bound[hole] = far[_last_of_hole(best, holes, count, hole)]
+                if count == wanted:
+                    bound = far[count - 1]
+        for place in range(count):
+            found[target, place], squared[target, place] = best[place], far[place]
+            if per_hole:
+                taken[holes[best[place]]] = 0
+                hole_bound[holes[best[place]]] = np.inf
+        for place in range(count, wanted):
+            found[target, place], squared[target, place] = -1, np.inf

@@ -1,0 +1,179 @@
+"""Experimental variograms: omnidirectional, directional and downhole."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from .search import as_xyz
+from .variogram import Ellipsoid, Variogram
+
+# All pairs among this many samples are cheap to list.
+_EXHAUSTIVE = 2500
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Pairs of samples, by row number, with the vector and the distance between them.
+
+    Long lags have far more pairs than are needed, so each pair stands for `weight` of its kind.
+    """
+
+    first: np.ndarray
+    second: np.ndarray
+    lags: np.ndarray
+    distances: np.ndarray
+    weight: np.ndarray
+
+    def where(self, chosen: np.ndarray) -> "Pairs":
+        """Only the chosen pairs."""
+        return Pairs(*(column[chosen] for column in vars(self).values()))
+
+    def along(self, direction: np.ndarray, tolerance: float) -> "Pairs":
+        """The pairs within `tolerance` degrees of a unit vector, either way along it."""
+        least = np.cos(np.radians(tolerance)) - 1e-12
+        return self.where(np.abs(self.lags @ direction) >= least * self.distances)
+
+    def downhole(self, holes: np.ndarray) -> "Pairs":
+        """The pairs within one hole, whose short lags show the nugget best."""
+        return self.where(holes[self.first] == holes[self.second])
+
+
+@dataclass(frozen=True)
+class Experimental:
+    """For each lag class that has pairs: their mean distance, semivariance and number."""
+
+    classes: np.ndarray
+    distances: np.ndarray
+    semivariances: np.ndarray
+    counts: np.ndarray
+
+
+def lag_limits(points: np.ndarray) -> tuple[float, float]:
+    """The usual distance between nearest samples, and half the distance across the data."""
+    probes = points[:: max(1, len(points) // 2000)]
+    nearest = cKDTree(points, balanced_tree=False).query(probes, k=[2, 3, 4, 5])[0]
+    nearest = np.where(nearest > 0, nearest, np.inf).min(axis=1)
+    # Percentiles, so that one mistyped coordinate does not stretch every lag class.
+    across = float(np.linalg.norm(np.ptp(np.percentile(probes, [1, 99], axis=0), axis=0))) or 1.0
+    apart = nearest[np.isfinite(nearest)]
+    spacing = float(np.median(apart)) if len(apart) else across / 100
+    return spacing, max(across / 2, 2 * spacing)
+
+
+def sample_pairs(points: np.ndarray, shortest: float, longest: float, quota: int) -> Pairs:
+    """Pairs up to `longest` apart: for each halving of the lag, all or about `quota` at random.
+
+    Thinning the samples more for longer lags keeps the cost flat however many there are.
+    """
+    points = as_xyz(points)
+    random = np.random.default_rng(0)
+    # Sorting first makes the draw independent of the order of the rows.
+    shuffled = random.permutation(np.lexsort(points.T))
+    size = min(len(points), _EXHAUSTIVE)
+    found, weights = [], []
+    halvings = int(np.clip(np.ceil(np.log2(longest / shortest)), 0, 14))
+    for halving in range(halvings + 1):
+        outer = longest / 2**halving
+        inner = outer / 2 if halving < halvings else 0.0
+        subset = points[shuffled[:size]]
+        near = cKDTree(subset).query_pairs(outer, output_type="ndarray")
+        within = len(near)
+        kept = min(1.0, quota / max(within, 1))
+        if kept < 1:
+            near = near[random.random(within) < kept]
+        apart = np.linalg.norm(subset[near[:, 0]] - subset[near[:, 1]], axis=1) > inner
+        found.append(shuffled[near[apart]])
+        weights.append(np.full(apart.sum(), (len(points) / size) ** 2 / kept))
+        growth = np.sqrt(quota / max(within - apart.sum() / kept, quota / 16))
+        size = min(len(points), max(size, int(size * growth)))
+    first, second = np.concatenate(found).T
+    lags = points[second] - points[first]
+    return Pairs(first, second, lags, np.linalg.norm(lags, axis=1), np.concatenate(weights))
+
+
+def summarise(pairs: Pairs, values: np.ndarray, classes: np.ndarray, *, standardise: bool) -> Experimental:
+    """Average the pairs in each class.
+
+    With `standardise`, each class is scaled from the variance of its own samples to that of all
+    (the non-ergodic correlogram of Srivastava and Parker, 1989). Short lags come mostly from
+    closely drilled rich ground, whose larger variance otherwise hides the structure.
+    """
+    counts = np.bincount(classes)
+    used = np.flatnonzero(counts)
+    total = np.bincount(classes, pairs.weight)[used]
+
+    def mean(quantity: np.ndarray) -> np.ndarray:
+        return np.bincount(classes, quantity * pairs.weight)[used] / total
+
+    centred = values - values.mean()
+    first, second = centred[pairs.first], centred[pairs.second]
+    semivariances = mean((first - second) ** 2) / 2
+    if standardise:
+        local = mean(first**2 + second**2) / 2 - (mean(first + second) / 2) ** 2
+        # A few pairs cannot show their own variance, so they lean on the overall one.
+        local += (values.var() - local) * 10 / (10 + counts[used])
+        semivariances *= values.var() / np.where(local > 0, local, 1.0)
+    return Experimental(used, mean(pairs.distances), semivariances, counts[used])
+
+
+def by_lag(pairs: Pairs, values: np.ndarray, lag: float, lag_count: int, *, standardise: bool = False) -> Experimental:
+    """The variogram in classes centred on 0, `lag`, twice `lag` and so on, as in GSLIB."""
+    pairs = pairs.where(pairs.distances < (lag_count + 0.5) * lag)
+    return summarise(pairs, values, _lag_classes(pairs, lag), standardise=standardise)
+
+
+@dataclass(frozen=True)
+class Curve:
+    """An experimental variogram, and the model's mean over the same pairs."""
+
+    direction: str
+    found: Experimental
+    modelled: np.ndarray
+
+    def rows(self) -> list[dict[str, str | float]]:
+        names = ("distance", "semivariance", "pairs", "model")
+        columns = (self.found.distances, self.found.semivariances, self.found.counts, self.modelled)
+        return [
+            {"direction": self.direction, **dict(zip(names, row, strict=True))} for row in zip(*columns, strict=True)
+        ]
+
+
+def directional_curves(
+    points: np.ndarray,
+    values: np.ndarray,
+    model: Variogram,
+    holes: np.ndarray | None = None,
+    extra: tuple[float, float] | None = None,
+    lag: float | None = None,
+    lag_count: int = 15,
+    tolerance: float = 22.5,
+    standardise: bool = True,
+) -> list[Curve]:
+    """Variograms in all directions, along each of the model's axes, downhole, and at an `extra` azimuth and plunge."""
+    spacing, longest = lag_limits(points)
+    ranges = [max(structure.ellipsoid.ranges) for structure in model.structures]
+    width = lag or max(spacing, min(longest, 1.5 * max(ranges, default=longest)) / lag_count)
+    pairs = sample_pairs(points, spacing, width * (lag_count + 0.5), 600_000)
+    axes = model.ellipsoid.axes[: 3 if np.ptp(points[:, 2]) else 2]
+    directions = dict(zip(("Major axis", "Second axis", "Third axis"), axes, strict=False))
+    if extra:
+        directions["Chosen direction"] = Ellipsoid(azimuth=extra[0], plunge=extra[1]).axes[0]
+    chosen = [("All directions", pairs, width)]
+    for name, vector in directions.items():
+        heading = Ellipsoid.from_axes(np.array([vector, vector]), np.ones(3))
+        chosen.append((f"{name} ({heading.azimuth:03.0f}/{heading.plunge:.0f})", pairs.along(vector, tolerance), width))
+    if holes is not None:
+        chosen.append(("Downhole", pairs.downhole(holes), min(spacing, width)))
+    curves = []
+    for name, own, step in chosen:
+        own = own.where(own.distances < (lag_count + 0.5) * step)
+        found = by_lag(own, values, step, lag_count, standardise=standardise)
+        classes = _lag_classes(own, step)
+        sums, totals = (np.bincount(classes, own.weight * each) for each in (model.semivariance(own.lags), 1))
+        curves.append(Curve(name, found, sums[found.classes] / totals[found.classes]))
+    return curves
+
+
+def _lag_classes(pairs: Pairs, lag: float) -> np.ndarray:
+    return (pairs.distances / lag + 0.5).astype(int)

@@ -1,0 +1,67 @@
+"""Interpolators as lazy stacks."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+
+from ..core.grid import Grid, Window
+from ..core.provenance import Source
+from ..core.stack import ComputedStack, Layer, Stack
+from .kriging import Kriging, block_offsets
+from .search import Search, as_xyz
+from .variogram import Variogram
+
+# From (n, 3) points to (layers, n) values.
+Interpolator = Callable[[np.ndarray], np.ndarray | Sequence[np.ndarray]]
+
+
+def placed_on(grid: Grid, points: np.ndarray) -> np.ndarray:
+    """Points as (n, 3), as the grid sees them: a map ignores elevation."""
+    return as_xyz(points if grid.is_3d else points[:, :2])
+
+
+def cell_offsets(grid: Grid, discretisation: int) -> np.ndarray:
+    """The points that stand for a cell in block kriging, relative to its centre."""
+    return block_offsets((grid.cell_width, grid.cell_length, grid.cell_height), discretisation)
+
+
+def on_grid(grid: Grid, layers: Sequence[Layer], interpolate: Interpolator) -> Stack:
+    """Evaluate an interpolator at every cell's centre."""
+    return ComputedStack(grid, layers, lambda window: np.asarray(interpolate(grid.centres(window))))
+
+
+def on_domains(domains: Stack, layers: Sequence[Layer], interpolators: Mapping[int, Interpolator]) -> Stack:
+    """Evaluate in each cell the interpolator of its code in `domains`. Other cells cost nothing, and are missing."""
+
+    def compute(window: Window) -> np.ndarray:
+        codes = domains.read(window)[0].ravel()
+        values = np.full((len(layers), window.size), np.nan, np.float32)
+        centres = domains.grid.centres(window)
+        for code, interpolate in interpolators.items():
+            inside = codes == code
+            if inside.all():
+                return np.asarray(interpolate(centres))
+            if inside.any():
+                values[:, inside] = interpolate(centres[inside])
+        return values
+
+    return ComputedStack(domains.grid, layers, compute)
+
+
+def kriged_stack(
+    grid: Grid,
+    points: np.ndarray,
+    values: np.ndarray,
+    *,
+    variogram: Variogram | None = None,
+    search: Search | None = None,
+    sources: tuple[Source, ...] = (),
+) -> Stack:
+    """Ordinary point kriging as layers `estimate` and `variance`. Missing values are left out."""
+    from .fitting import fit_variogram
+
+    known = np.isfinite(values)
+    points, values = placed_on(grid, points[known]), values[known]
+    kriging = Kriging(points, values, variogram or fit_variogram(points, values), search)
+    layers = [Layer("estimate", sources=sources), Layer("variance", sources=sources, style="reversed")]
+    return on_grid(grid, layers, kriging.layers)

@@ -1,0 +1,84 @@
+"""Indicator kriging (Journel, 1983): probabilities of exceeding cut-offs, or of categories."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .kriging import Kriging
+from .search import Search
+from .variogram import Variogram
+
+
+def usual_cutoffs(values: np.ndarray) -> list[float]:
+    """Round cut-offs at percentiles that crowd toward the top, where the metal is."""
+    percentiles = np.percentile(values, [10, 25, 40, 55, 70, 80, 90, 95, 98])
+    digits = 3 + max(0, int(np.log10(max(np.abs(percentiles).max(), 1e-30) / (np.ptp(percentiles) or 1.0))))
+    return sorted({float(f"{percentile:.{digits}g}") for percentile in percentiles})
+
+
+def cutoff_indicators(values: np.ndarray, cutoffs: Sequence[float]) -> np.ndarray:
+    """One column for each cut-off: 1 where the value is at or below it."""
+    return (values[:, None] <= np.asarray(cutoffs)).astype(float)
+
+
+def category_indicators(codes: np.ndarray, count: int) -> np.ndarray:
+    """One column for each category: 1 where the sample belongs to it."""
+    return (codes[:, None] == np.arange(count)).astype(float)
+
+
+class IndicatorKriging:
+    """Ordinary kriging of (n, columns) indicators, uncorrected.
+
+    Give a variogram for each column, or one for all (median indicator kriging, which is faster).
+    """
+
+    def __init__(
+        self,
+        points: np.ndarray,
+        indicators: np.ndarray,
+        variograms: Sequence[Variogram],
+        search: Search,
+        *,
+        holes: np.ndarray | None = None,
+        offsets: np.ndarray | None = None,
+    ) -> None:
+        variograms = variograms[:1] if len(set(variograms)) == 1 else variograms
+        # A column of all ones or all zeros has no variogram of its own, but must search like the others.
+        usable = next((variogram for variogram in variograms if variogram.sill), variograms[0])
+        columns = np.hsplit(indicators, len(variograms))
+        self._krigings = [
+            Kriging(points, column, variogram if variogram.sill else usable, search, holes=holes, offsets=offsets)
+            for column, variogram in zip(columns, variograms, strict=True)
+        ]
+
+    def __call__(self, targets: np.ndarray, left_out: np.ndarray | None = None) -> np.ndarray:
+        """The (targets, columns) estimates."""
+        return np.hstack([kriging(targets, left_out).estimate for kriging in self._krigings])
+
+
+def corrected_distribution(kriged: np.ndarray) -> np.ndarray:
+    """Make cumulative probabilities valid: clip, then average an upward and a downward pass."""
+    clipped = np.clip(kriged, 0, 1)
+    upward = np.maximum.accumulate(clipped, axis=1)
+    downward = np.minimum.accumulate(clipped[:, ::-1], axis=1)[:, ::-1]
+    return (upward + downward) / 2
+
+
+def corrected_shares(kriged: np.ndarray) -> np.ndarray:
+    """Make category probabilities valid: clip, then scale to a sum of one."""
+    clipped = np.clip(kriged, 1e-12, 1)
+    return clipped / clipped.sum(axis=1, keepdims=True)
+
+
+def class_means(values: np.ndarray, cutoffs: Sequence[float], weights: np.ndarray) -> np.ndarray:
+    """The weighted mean of the values between successive cut-offs, and in the two tails."""
+    classes = np.searchsorted(cutoffs, values)
+    totals = np.bincount(classes, weights, len(cutoffs) + 1)
+    sums = np.bincount(classes, weights * values, len(cutoffs) + 1)
+    edges = np.clip(np.r_[values.min(), cutoffs, values.max()], values.min(), values.max())
+    return np.divide(sums, totals, out=(edges[1:] + edges[:-1]) / 2, where=totals > 0)
+
+
+def e_type(distribution: np.ndarray, means: np.ndarray) -> np.ndarray:
+    """The mean of each local distribution, from the probability and the mean of each class."""
+    return np.diff(distribution, prepend=0, append=1, axis=1) @ means

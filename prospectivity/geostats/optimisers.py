@@ -1,0 +1,195 @@
+"""Derivative-free minimisers for tuning: genetic, marine predators, Bayesian and grid search.
+
+Each takes a function of a vector and the (dimensions, 2) bounds of that vector.
+"""
+
+import itertools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..core.progress import track
+
+Objective = Callable[[np.ndarray], float]
+
+
+@dataclass(frozen=True)
+class Optimum:
+    """The best point found, its value, and how many different points were tried."""
+
+    point: np.ndarray
+    value: float
+    evaluations: int
+
+
+class _Trials:
+    """Evaluates points of the unit cube, each only once, and remembers the best."""
+
+    def __init__(self, objective: Objective, bounds: ArrayLike, budget: float = np.inf) -> None:
+        self._objective, self._budget = objective, budget
+        self._low, self._high = np.asarray(bounds, dtype=float).T
+        self.dimensions = len(self._low)
+        self.values: dict[tuple[float, ...], float] = {}
+
+    @property
+    def spent(self) -> bool:
+        return len(self.values) >= self._budget
+
+    def _point(self, unit: ArrayLike) -> np.ndarray:
+        return self._low + np.asarray(unit) * (self._high - self._low)
+
+    def __call__(self, units: np.ndarray) -> np.ndarray:
+        keys = [tuple(unit) for unit in units.tolist()]
+        for key in keys:
+            if key not in self.values and not self.spent:
+                value = float(self._objective(self._point(key)))
+                self.values[key] = value if np.isfinite(value) else np.inf
+        return np.array([self.values.get(key, np.inf) for key in keys])
+
+    def optimum(self) -> Optimum:
+        best = min(self.values, key=self.values.__getitem__)
+        return Optimum(self._point(best), self.values[best], len(self.values))
+
+
+def grid_search(objective: Objective, bounds: ArrayLike, *, steps: int = 5) -> Optimum:
+    """Try `steps` evenly spaced values along each dimension, in every combination."""
+    trials = _Trials(objective, bounds)
+    ticks = (np.arange(steps) + 0.5) / steps
+    for unit in track(list(itertools.product(ticks, repeat=trials.dimensions))):
+        trials(np.array([unit]))
+    return trials.optimum()
+
+
+def genetic_algorithm(
+    objective: Objective,
+    bounds: ArrayLike,
+    *,
+    evaluations: int = 400,
+    population: int = 20,
+    selection: float = 0.9,
+    crossover: float = 0.7,
+    mutation: float = 0.035,
+    bits: int = 20,
+    seed: int = 0,
+) -> Optimum:
+    """A binary genetic algorithm, with the operators and rates of the Axi GA-SVR study.
+
+    Parents are drawn by stochastic universal sampling on linear ranks, crossed at one point and
+    mutated bit by bit. Their children replace the worst `selection` share of the population, so
+    the best survive. Genes are Gray codes, in which neighbouring numbers differ by one bit.
+    """
+    random = np.random.default_rng(seed)
+    trials = _Trials(objective, bounds, evaluations)
+    length = trials.dimensions * bits
+    place_values = 2.0 ** np.arange(bits - 1, -1, -1) / (2**bits - 1)
+
+    def score(genes: np.ndarray) -> np.ndarray:
+        binary = np.logical_xor.accumulate(genes.reshape(len(genes), -1, bits), axis=2)
+        return trials(binary @ place_values)
+
+    genes = random.random((population, length)) < 0.5
+    scores = score(genes)
+    births = 2 * max(1, int(selection * population) // 2)
+    shares = np.cumsum(np.linspace(2, 0, population)) / population
+    for _ in track(range(2 * evaluations // births + 1)):
+        if trials.spent:
+            break
+        ranked = np.argsort(scores, kind="stable")
+        pointers = (random.random() + np.arange(births)) / births
+        parents = genes[random.permutation(ranked[np.searchsorted(shares, pointers)])]
+        mothers, fathers = parents[::2], parents[1::2]
+        swapped = np.arange(length) >= random.integers(1, length, (births // 2, 1))
+        swapped &= random.random((births // 2, 1)) < crossover
+        children = np.vstack([np.where(swapped, fathers, mothers), np.where(swapped, mothers, fathers)])
+        children ^= random.random(children.shape) < mutation
+        genes[ranked[-births:]], scores[ranked[-births:]] = children, score(children)
+    return trials.optimum()
+
+
+def _levy_steps(random: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+    """Heavy-tailed steps with index 1.5, by Mantegna's method."""
+    index = 1.5
+    numerator = math.gamma(1 + index) * math.sin(math.pi * index / 2)
+    denominator = math.gamma((1 + index) / 2) * index * 2 ** ((index - 1) / 2)
+    spread = (numerator / denominator) ** (1 / index)
+    return 0.05 * random.normal(0, spread, shape) / np.abs(random.normal(size=shape)) ** (1 / index)
+
+
+def marine_predators(
+    objective: Objective,
+    bounds: ArrayLike,
+    *,
+    iterations: int = 100,
+    population: int = 25,
+    seed: int = 0,
+) -> Optimum:
+    """The marine predators algorithm (Faramarzi et al., 2020), with P = 0.5 and FADs = 0.2.
+
+    The prey explore by Brownian steps for a third of the run; then half take Lévy steps while
+    half follow the best; then all search around the best. Each remembers its better position.
+    """
+    random = np.random.default_rng(seed)
+    trials = _Trials(objective, bounds)
+    shape = (population, trials.dimensions)
+    prey = random.random(shape)
+    scores = trials(prey)
+
+    def keep_better(proposed: np.ndarray) -> None:
+        proposed = np.clip(proposed, 0, 1)
+        new_scores = trials(proposed)
+        better = new_scores <= scores
+        prey[better], scores[better] = proposed[better], new_scores[better]
+
+    for iteration in track(range(iterations)):
+        elapsed = iteration / iterations
+        damping = (1 - elapsed) ** (2 * elapsed)
+        elite = prey[np.argmin(scores)]
+        brownian, levy = random.normal(size=shape), _levy_steps(random, shape)
+        own_step = brownian if elapsed < 1 / 3 else levy
+        elite_step = brownian if elapsed < 2 / 3 else levy
+        foraging = prey + 0.5 * random.random(shape) * own_step * (elite - own_step * prey)
+        hunting = elite + 0.5 * damping * elite_step * (elite_step * elite - prey)
+        foragers = (population, population // 2, 0)[int(3 * elapsed)]
+        keep_better(np.vstack([foraging[:foragers], hunting[foragers:]]))
+        # Fish aggregating devices and eddies: long jumps that escape local minima.
+        if random.random() < 0.2:
+            jumps = random.uniform(-1, 1, shape) * (random.random(shape) < 0.2)
+            keep_better(prey + damping * jumps)
+        else:
+            chance = random.random()
+            apart = random.permutation(prey) - random.permutation(prey)
+            keep_better(prey + (0.2 * (1 - chance) + chance) * apart)
+    return trials.optimum()
+
+
+def bayesian_search(objective: Objective, bounds: ArrayLike, *, evaluations: int = 30, seed: int = 0) -> Optimum:
+    """Try next where a Gaussian process of the trials so far expects the greatest improvement.
+
+    It suits objectives that take seconds to evaluate (Jones, Schonlau and Welch, 1998).
+    """
+    import warnings
+
+    from scipy.stats import norm, qmc
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.gaussian_process import GaussianProcessRegressor
+    from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
+
+    random = np.random.default_rng(seed)
+    trials = _Trials(objective, bounds, evaluations)
+    trials(qmc.LatinHypercube(trials.dimensions, rng=random).random(max(4, evaluations // 4)))
+    kernel = ConstantKernel() * Matern(np.full(trials.dimensions, 0.3), (0.05, 5), nu=2.5)
+    surrogate = GaussianProcessRegressor(kernel + WhiteKernel(1e-3, (1e-8, 0.5)), normalize_y=True)
+    for _ in track(range(evaluations - len(trials.values))):
+        values = np.array(list(trials.values.values()))
+        values = np.minimum(values, values[np.isfinite(values)].max(initial=values.min()))
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            surrogate.fit(np.array(list(trials.values)), values)
+        candidates = random.random((2000, trials.dimensions))
+        mean, spread = surrogate.predict(candidates, return_std=True)
+        gain = (values.min() - mean) / np.maximum(spread, 1e-300)
+        improvement = spread * (gain * norm.cdf(gain) + norm.pdf(gain))
+        trials(candidates[[np.argmax(improvement)]])
+    return trials.optimum()

@@ -1,0 +1,136 @@
+"""The Axi study's regressions on plain arrays: tuned support vector regression, and nonlinear regression.
+
+Features are (samples, features) and finite. The fitted models hold only arrays, so they can be saved.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from ..core.errors import Refusal
+from ..core.kernel_machine import KernelMachine
+from ..core.progress import untracked
+from .folds import group_folds, out_of_fold
+from .optimisers import genetic_algorithm, grid_search
+
+# libsvm's cost grows faster than the square of these.
+TUNING_SAMPLES = 1000
+FITTING_SAMPLES = 6000
+# Base-10 logarithms of c, epsilon and sigma, for standardised features and response. The upper ends, and both ends
+# of epsilon, are the study's.
+SVR_BOUNDS = np.log10([[0.03, 100.0], [0.01, 1.0], [0.1, 100.0]])
+_MOST_INTERACTING = 12
+
+
+def thinned(count: int, most: int, seed: int) -> np.ndarray:
+    """All rows, or `most` of them at random, in order."""
+    return np.sort(np.random.default_rng(seed).permutation(count)[:most])
+
+
+def spread_of(values: np.ndarray) -> np.ndarray:
+    """Standard deviations of columns to divide by: 1 for a constant."""
+    return np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), 1.0)
+
+
+def svr_machine(scaled: np.ndarray, response: np.ndarray, settings: np.ndarray) -> KernelMachine:
+    """Fit epsilon-SVR with a radial kernel for given (c, epsilon, sigma), on a standardised response."""
+    from sklearn.svm import SVR
+
+    penalty, epsilon, sigma = settings
+    mean, spread = float(response.mean()), float(spread_of(response))
+    gamma = float(0.5 / sigma**2)
+    model = SVR(C=penalty, epsilon=epsilon, gamma=gamma, tol=0.01).fit(scaled, (response - mean) / spread)
+    weights, intercept = model.dual_coef_[0] * spread, float(model.intercept_[0]) * spread + mean
+    return KernelMachine(model.support_vectors_, weights, gamma, intercept)
+
+
+@dataclass(frozen=True)
+class SvrTuning:
+    """The best (c, epsilon, sigma), their held-out mean squared error, and how many settings were tried."""
+
+    settings: np.ndarray
+    error: float
+    trials: int
+
+
+def tune_svr(
+    scaled: np.ndarray,
+    response: np.ndarray,
+    groups: np.ndarray,
+    search: Literal["genetic", "grid"] = "genetic",
+    *,
+    trials: int = 125,
+    seed: int = 0,
+) -> SvrTuning:
+    """Search c, epsilon and sigma for the least error on held-out groups. Both searches get the same `trials`."""
+    rows = thinned(len(response), TUNING_SAMPLES, seed)
+    scaled, response, folds = scaled[rows], response[rows], _folds(groups[rows], 3, seed)
+
+    def error(logarithms: np.ndarray) -> float:
+        def predict(train: np.ndarray, test: np.ndarray) -> np.ndarray:
+            return svr_machine(scaled[train], response[train], 10**logarithms).predict(scaled[test].T)
+
+        with untracked():
+            return float(np.mean((out_of_fold(folds, predict) - response) ** 2))
+
+    if search == "genetic":
+        best = genetic_algorithm(error, SVR_BOUNDS, evaluations=trials, seed=seed)
+    else:
+        best = grid_search(error, SVR_BOUNDS, steps=round(trials ** (1 / 3)))
+    return SvrTuning(10**best.point, best.value, best.evaluations)
+
+
+def _folds(groups: np.ndarray, count: int, seed: int) -> np.ndarray:
+    folds = group_folds(groups, count, seed)
+    if not folds.any():
+        raise Refusal("Tuning needs samples from at least two holes or separate areas, and these come from one.")
+    return folds
+
+
+@dataclass(frozen=True)
+class NonlinearRegression:
+    """A cubic in each feature, plus the products of pairs when there are few features.
+
+    Features are held to the range seen in training, since a cubic runs wild beyond it.
+    """
+
+    low: np.ndarray
+    high: np.ndarray
+    coefficients: np.ndarray
+
+    def terms(self, features: np.ndarray) -> np.ndarray:
+        """A constant, then Legendre polynomials of each feature over its range, then products."""
+        x = 2 * (np.clip(features, self.low, self.high) - self.low) / np.maximum(self.high - self.low, 1e-300) - 1
+        first, second = np.triu_indices(x.shape[1] if x.shape[1] <= _MOST_INTERACTING else 0, 1)
+        powers = [x, 1.5 * x * x - 0.5, x * (2.5 * x * x - 1.5)]
+        return np.column_stack([np.ones(len(x)), *powers, x[:, first] * x[:, second]])
+
+    def predict(self, features: np.ndarray) -> np.ndarray:
+        """The response at (samples, features)."""
+        chunks = np.array_split(features, len(features) // 8192 + 1)
+        return np.concatenate([self.terms(chunk) @ self.coefficients for chunk in chunks])
+
+
+def nonlinear_regression(features: np.ndarray, response: np.ndarray, ridge: float) -> NonlinearRegression:
+    """Least squares, with a penalty of `ridge` for each sample on all coefficients but the constant."""
+    low, high = features.min(axis=0).astype(float), features.max(axis=0).astype(float)
+    terms = NonlinearRegression(low, high, np.empty(0)).terms(features)
+    penalty = np.diag(np.r_[0, np.full(terms.shape[1] - 1, ridge * len(terms))])
+    return NonlinearRegression(low, high, np.linalg.solve(terms.T @ terms + penalty, terms.T @ response))
+
+
+def tuned_nonlinear_regression(
+    features: np.ndarray, response: np.ndarray, groups: np.ndarray, seed: int = 0
+) -> NonlinearRegression:
+    """Nonlinear regression with the penalty that does best on held-out groups."""
+    folds = _folds(groups, 5, seed)
+
+    def error(ridge: float) -> float:
+        def predict(train: np.ndarray, test: np.ndarray) -> np.ndarray:
+            return nonlinear_regression(features[train], response[train], ridge).predict(features[test])
+
+        with untracked():
+            return float(np.mean((out_of_fold(folds, predict) - response) ** 2))
+
+    return nonlinear_regression(features, response, min(10.0 ** np.arange(-7, 1), key=error))

@@ -1,0 +1,189 @@
+"""Reports on a grade model, on a comparison of grade methods, and on tonnage."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..core.stack import Layer
+from ..geostats.grades.blocks import DomainModel
+from ..geostats.grades.comparison import resampled_rmse, scores
+from ..geostats.grades.composites import Composites
+from ..geostats.grades.swaths import Swaths
+from .figures import COLOURS, new_figure
+from .page import Page, Tone
+
+_HEADERS = {"method": "Method", "r": "R", "r2": "R²", "mse": "MSE", "rmse": "RMSE", "mae": "MAE", "bias": "Bias"}
+_DASHES = ("-", "--", ":")
+
+
+def _line_style(place: int) -> dict[str, str]:
+    return {"color": COLOURS[place % 6], "linestyle": _DASHES[place // 6 % 3]}
+
+
+def estimate_page(
+    field: Layer,
+    method: str,
+    means: tuple[float, float],
+    unbiased: bool,
+    figures: Mapping[str, str],
+    notes: Sequence[str],
+    models: Sequence[DomainModel],
+    swaths: Swaths,
+) -> Page:
+    """The model against its nearest neighbour check, and what tuning chose."""
+    page = Page(f"Grade model of {field.name}", f"Method: {method}")
+    mean, nearest = (f"{number:.4g} {field.unit}".strip() for number in means)
+    if np.isnan(means[0]):
+        page.verdict("No block is in reach of a sample.", notes, "poor")
+    else:
+        headline = (
+            f"The mean grade, {mean}, {'agrees with' if unbiased else 'departs from'} the nearest neighbour check."
+        )
+        page.verdict(headline, notes, "good" if unbiased else "poor")
+    page.facts({"Mean grade": mean, "Nearest neighbour mean": nearest, **figures})
+    page.figure(
+        _swath_figure(swaths, ["Nearest neighbour", "Estimate"], field.name, order=[1, 0]),
+        "Mean grade in slices. The estimate should follow the nearest neighbour model, with lower peaks.",
+    )
+    page.heading("Fit")
+    rows = []
+    for model in models:
+        grades, held_out = model.composites.grades, model.estimator.held_out
+        found = scores(grades, held_out) if np.isfinite(held_out).any() else {}
+        errors = {_HEADERS[key]: found.get(key, np.nan) for key in ("r2", "rmse", "bias")}
+        rows.append({"Domain": model.name, "Samples": len(grades), **errors, "Chosen": model.settings})
+    page.table(
+        rows, "Errors on the held-out folds that chose the settings, so slightly low. compare_grades nests them."
+    )
+    page.bullets(f"Variogram of {model.name}: {model.variogram}" for model in models)
+    return page
+
+
+def _swath_figure(swaths: Swaths, labels: Sequence[str], name: str, order: Sequence[int]) -> Any:
+    """The first series in `order` is the one that the others should follow."""
+    figure, panels = new_figure(1, max(1, len(swaths.axes)), (8.8, 3.4), sharey=True, squeeze=False)
+    for axes, axis in zip(panels[0], swaths.axes, strict=False):
+        middles, means = swaths.along(axis)
+        axes.plot(middles, means[order[0]], "k.-", label=labels[0], linewidth=0.8)
+        for place, (series, label) in enumerate(zip(order[1:], labels[1:], strict=True)):
+            axes.plot(middles, means[series], label=label, **_line_style(place))
+        axes.set_xlabel(("Easting", "Northing", "Elevation")[axis])
+        axes.ticklabel_format(axis="x", style="plain")
+        axes.locator_params(axis="x", nbins=3)
+    panels[0, 0].set_ylabel(name)
+    figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=6)
+    return figure
+
+
+def comparison_page(
+    field: Layer,
+    held_out: str,
+    notes: Sequence[str],
+    composites: Composites,
+    methods: Sequence[str],
+    estimates: np.ndarray,
+    table: pd.DataFrame,
+    seed: int,
+) -> Page:
+    """`table` has a row for each method on held-out groups, then perhaps one for each on random rows."""
+    grades, honest, optimistic = composites.grades, table[: len(methods)], table[len(methods) :]
+    count = len(np.unique(composites.groups))
+    page = Page(f"Grade methods for {field.name}", f"{len(grades):,} samples in {count:,} {held_out}")
+    draws = resampled_rmse(grades, estimates, composites.groups, seed)
+    best = int(honest["rmse"].argmin())
+    r2 = honest["r2"].iloc[best]
+    tied = [
+        name for place, name in enumerate(methods) if place != best and np.mean(draws[:, place] < draws[:, best]) > 0.05
+    ]
+    details = [f"These {held_out} cannot tell it apart from {', '.join(tied)}."] if tied else []
+    if len(optimistic):
+        details.append(f"A random split of the rows would claim R² of up to {optimistic['r2'].max():.2f}.")
+    tone: Tone = "good" if r2 >= 0.4 else "fair" if r2 >= 0.1 else "poor"
+    headline = f"The least error is that of {methods[best]}: R² {r2:.2f} on held-out {held_out}."
+    page.verdict(
+        headline if r2 > 0 else f"No method beats the mean grade on held-out {held_out}.", [*details, *notes], tone
+    )
+    page.heading(f"Held-out {held_out}")
+    low, high = np.percentile(draws, [5, 95], axis=0)
+    shown = honest.assign(**{"RMSE, 5%": low, "RMSE, 95%": high}).sort_values("rmse")
+    page.table(
+        shown.drop(columns="split").rename(columns=_HEADERS),
+        f"R² is the share of variance explained. Bias is estimate minus grade. The interval resamples {held_out}.",
+    )
+    if len(optimistic):
+        page.heading("Random rows (optimistic)")
+        page.table(
+            optimistic.sort_values("rmse").drop(columns="split").rename(columns=_HEADERS),
+            "30% of the rows, stratified by grade. Their neighbours were in training, as no block's are.",
+        )
+    page.heading(f"Plots, on held-out {held_out}")
+    page.figure(_scatter_figure(grades, methods, estimates), "Estimate against grade, up to the 99.5th percentile.")
+    swaths = Swaths(composites.points.min(axis=0), composites.points.max(axis=0), len(methods) + 1)
+    swaths.add(composites.points, np.vstack([grades, estimates.T]))
+    page.figure(
+        _swath_figure(swaths, ["Samples", *methods], field.name, range(len(methods) + 1)), "Mean grade in slices."
+    )
+    page.figure(_radar_figure(honest, grades), "Farther out is better. Errors are relative to the least of any method.")
+    return page
+
+
+def _scatter_figure(grades: np.ndarray, methods: Sequence[str], estimates: np.ndarray) -> Any:
+    columns = min(len(methods), 3 if len(methods) <= 6 else 4)
+    rows = -(-len(methods) // columns)
+    figure, panels = new_figure(rows, columns, (8.8, 8.4 / max(columns, 2) * rows), squeeze=False)
+    limits = (grades.min(), np.percentile(grades[grades > grades.min()], 99.5))
+    for axes, name, column in zip(panels.flat, methods, estimates.T, strict=False):
+        axes.plot(grades, column, ".", markersize=3, alpha=min(0.8, max(0.04, 600 / len(grades))), markeredgewidth=0)
+        axes.plot(limits, limits, color=COLOURS[1], linewidth=0.8)
+        axes.set(title=name, xlim=limits, ylim=limits, xlabel="Grade", ylabel="Estimate", aspect="equal")
+    for axes in panels.flat[len(methods) :]:
+        axes.set_visible(False)
+    return figure
+
+
+def _radar_figure(table: pd.DataFrame, grades: np.ndarray) -> Any:
+    spokes = {_HEADERS[key]: table[key] for key in ("r", "r2")}
+    spokes |= {_HEADERS[key]: table[key].min() / table[key] for key in ("mse", "rmse", "mae")}
+    spokes["1 − relative bias"] = 1 - table["bias"].abs() / np.abs(grades).mean()
+    angles = np.linspace(0, 2 * np.pi, len(spokes) + 1)
+    figure, axes = new_figure(size=(8.8, 4.2), subplot_kw={"projection": "polar"})
+    for place, (name, row) in enumerate(zip(table["method"], pd.DataFrame(spokes).clip(0, 1).to_numpy(), strict=True)):
+        axes.plot(angles, np.r_[row, row[0]], label=name, **_line_style(place))
+    axes.set(xticks=angles[:-1], xticklabels=list(spokes), ylim=(0, 1))
+    axes.tick_params(axis="x", pad=14)
+    figure.legend(loc="outside right center")
+    return figure
+
+
+def tonnage_page(name: str, unit: str, rows: pd.DataFrame, basis: Sequence[str]) -> Page:
+    """Curves and a table for all blocks, and for each domain."""
+    page = Page(f"Grade and tonnage of {name}", "An inventory of a block model, not a classified resource")
+    first = rows.iloc[0]
+    page.verdict(
+        f"At a cut-off of {first['cutoff']:g} {unit}: {first['tonnes'] / 1e6:,.4g} Mt at {first['grade']:.3g} {unit}, "
+        f"holding {first['metal_tonnes']:,.{0 if first['metal_tonnes'] >= 100 else 2}f} t of metal.",
+        [*basis, "Estimates are smoother than the ground, so high cut-offs understate grade."],
+    )
+    domains = list(rows.groupby("domain", sort=False))
+    figure, panels = new_figure(1, 3, (8.8, 3.4))
+    curves = (("tonnes", 1e6, "Million tonnes"), ("grade", 1, f"Mean grade ({unit})"), ("metal_tonnes", 1, "Metal (t)"))
+    for axes, (column, scale, label) in zip(panels, curves, strict=True):
+        for place, (domain, own) in enumerate(domains):
+            axes.plot(own["cutoff"], own[column] / scale, marker=".", label=domain, **_line_style(place))
+        axes.set(xlabel=f"Cut-off ({unit})", ylabel=label, ylim=(0, None))
+    if len(domains) > 1:
+        figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=6)
+    page.figure(figure, "Blocks at or above each cut-off.")
+    headers = {
+        "cutoff": f"Cut-off ({unit})",
+        "volume_m3": "Volume (m³)",
+        "tonnes": "Tonnes",
+        "grade": f"Grade ({unit})",
+    }
+    headers |= {"metal_tonnes": "Metal (t)", "metal_troy_oz": "Metal (troy oz)"}
+    for domain, own in domains:
+        page.heading(str(domain))
+        page.table(own.drop(columns=["domain", "grade_unit"]).rename(columns=headers))
+    return page

@@ -1,0 +1,1 @@
+"""Grade estimation, its validation, and tonnage."""

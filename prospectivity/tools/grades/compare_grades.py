@@ -1,0 +1,182 @@
+"""The `compare_grades` tool."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+
+from ...core import progress
+from ...core.errors import Refusal
+from .._declare import tool
+from .._types import (
+    Advanced,
+    ByDefault,
+    Options,
+    Raster,
+    ReportOut,
+    Seed,
+    Table,
+    TableOut,
+)
+from ..geostatistics._types import ExtraField, ValueField
+from ._types import Method, Tuning, Unassayed
+
+
+@dataclass(frozen=True)
+class Compared:
+    best: str
+    rmse: float
+    r2: float
+    scores: list[dict[str, float | str]]
+
+
+@tool(
+    "Compare grade methods",
+    "geostatistics",
+    tags=["cross-validation", "resource", "RMSE", "swath", "RFKNN-MPA", "kriging"],
+)
+def compare_grades(
+    *,
+    samples: Table,
+    value: ValueField,
+    methods: Sequence[Method] = ("blend", "kriging", "random_forest", "knn", "gaussian_process"),
+    layers: Sequence[Raster] = (),
+    rock_type: ValueField | None = None,
+    domain_field: ValueField | None = None,
+    mask: Advanced[Raster | None] = None,
+    unassayed: Unassayed = "missing",
+    background: Advanced[float] = 0.0,
+    log_transform: bool = False,
+    tuning: Advanced[Tuning] = "quick",
+    folds: Advanced[Annotated[int, Options(minimum=2, maximum=20)]] = 5,
+    random_split: bool = True,
+    hole_field: ExtraField | None = None,
+    seed: Seed = 0,
+    output: ByDefault[TableOut | None] = None,
+    estimates: Advanced[TableOut | None] = None,
+    report: ByDefault[ReportOut | None] = None,
+) -> Compared:
+    """Score grade methods on the same held-out holes, with all tuning inside the folds.
+
+    The errors are those of estimating a composite in a hole that was not yet drilled; blocks are larger and have
+    smaller errors. A random split of the rows, which many papers report, is shown beside them. It is optimistic,
+    because a tested composite's neighbours in the same hole are in the training set.
+
+    Parameters
+    ----------
+    samples
+        Composites. From the composite tool, or any points or table with x, y, z and a hole name.
+    value
+        Grade. The field to estimate.
+    methods
+        Methods.
+    layers
+        Layers to learn from. Any voxel layers or maps, such as distances to faults or a rock model.
+    rock_type
+        Rock type. A logged field. Blocks and held-out holes get it by indicator kriging.
+    domain_field
+        Domain. A field whose values are each estimated from their own samples alone.
+    mask
+        Area or volume. A raster that is 0 or missing outside it; samples there are not used.
+    unassayed
+        Samples with no assay. Leave them out as missing, or give them the background grade, as suits core that went
+        unassayed because it looked barren.
+    background
+        Background grade.
+    log_transform
+        Learn from logarithms. The way back is calibrated to keep the metal. Kriging always uses the grades
+        themselves.
+    tuning
+        Tuning. Quick tries a few settings of each learner; Bayesian tries 30; none takes fixed ones. The SVR methods
+        and rfknn_mpa have their own searches.
+    folds
+        Folds.
+    random_split
+        Also show a random split. 70% of the rows for training, stratified by grade.
+    hole_field
+        Hole name. Needed only if its header is not a usual one.
+    seed
+        Random seed.
+    output
+        Scores. R, R², MSE, RMSE, MAE and bias for each method and split.
+    estimates
+        Held-out estimates. Each composite's grade, and each method's estimate of it.
+    report
+        Comparison report.
+
+    Returns
+    -------
+    best
+        The method with the least error on held-out holes.
+    rmse
+        Its root mean squared error.
+    r2
+        The share of the variance that it explains.
+    scores
+        The table of scores.
+    """
+    import pandas as pd
+
+    from ...formats.stacks import open_stacks
+    from ...formats.tables import write_table
+    from ...formats.vectors import read_samples
+    from ...geostats.grades import comparison
+    from ...geostats.grades.methods import FEWEST_GROUPS, FEWEST_SAMPLES
+    from ...geostats.grades.training import Choices
+    from .._evidence import open_mask
+    from ..geostatistics._samples import read_categories
+    from ._composites import read_composites
+
+    grid = open_stacks([*layers, *filter(None, [mask])]).grid if layers or mask else None
+    table = read_samples(samples, grid)
+    read = read_composites(
+        table,
+        table.points,
+        value,
+        grid=grid,
+        layers=layers,
+        rock_type=rock_type,
+        hole_field=hole_field,
+        background=background if unassayed == "background" else None,
+    )
+    codes = read_categories(table, domain_field)[1] if domain_field else np.zeros(len(table.points))
+    if mask and grid:
+        codes[~(np.abs(open_mask(mask, grid).sample(grid.locate(table.points))[0]) > 0)] = np.nan
+    rows = np.flatnonzero(np.isfinite(read.composites.grades + codes))
+    composites, codes, names = read.composites.take(rows), codes[rows], list(dict.fromkeys(methods))
+    count = len(np.unique(composites.groups))
+    # Enough that what is left after holding out a fold can still be tuned on.
+    least_groups, least_samples = (-(-least * folds // (folds - 1)) + 1 for least in (FEWEST_GROUPS, FEWEST_SAMPLES))
+    if count < least_groups or len(rows) < least_samples:
+        raise Refusal(
+            f"{samples} has {len(rows):,} assays in {count} {read.held_out}, too few to compare methods on. "
+            f"It takes {least_samples} assays in {least_groups}."
+        )
+    if not np.ptp(composites.grades):
+        raise Refusal(f"{read.field.name} is the same in every sample of {samples}, so there is nothing to compare.")
+    choices = Choices(log_transform, tuning, seed)
+    with progress.stage(0, folds / (folds + 1)):
+        held_out = comparison.held_out_holes(composites, codes, names, choices, folds)
+    if np.isnan(held_out).all():
+        raise Refusal(f"No domain of '{domain_field}' is cut by two {read.held_out}. Choose another domain field.")
+    splits = {f"held-out {read.held_out}": held_out}
+    if random_split:
+        with progress.stage(folds / (folds + 1), 1):
+            splits["random rows (optimistic)"] = comparison.random_rows(composites, codes, names, choices)
+    scores = pd.DataFrame(
+        {"method": name, "split": split} | comparison.scores(composites.grades, column)
+        for split, columns in splits.items()
+        for name, column in zip(names, columns.T, strict=True)
+    )
+    if output:
+        write_table(output, scores)
+    if estimates:
+        columns = np.column_stack([composites.points, composites.grades, held_out])
+        write_table(estimates, pd.DataFrame(columns, columns=["x", "y", "z", "grade", *names]))
+    if report:
+        from ...report.grades import comparison_page
+
+        comparison_page(read.field, read.held_out, read.notes, composites, names, held_out, scores, seed).write(report)
+    best = scores.loc[scores["rmse"][: len(names)].idxmin()]
+    return Compared(best["method"], best["rmse"], best["r2"], scores.to_dict("records"))

@@ -1,0 +1,202 @@
+"""The `estimate_grade` tool."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...core import progress
+from ...core.grid import Window
+from .._declare import tool
+from .._types import (
+    Advanced,
+    ByDefault,
+    Length,
+    MapLayer,
+    Raster,
+    RasterOut,
+    ReportOut,
+    Seed,
+    Table,
+)
+from ..geostatistics._types import Discretisation, ExtraField, ValueField, VariogramJson
+from ._types import Method, Tuning, Unassayed
+
+BIAS_LIMIT = 0.05
+
+
+@dataclass(frozen=True)
+class Estimated:
+    cells: int
+    mean: float
+    nearest_mean: float
+    reach: float
+    settings: list[str]
+
+
+@tool(
+    "Estimate grade",
+    "geostatistics",
+    tags=["resource", "block model", "kriging", "random forest", "RFKNN-MPA", "GA-SVR", "machine learning"],
+)
+def estimate_grade(
+    *,
+    samples: Table,
+    value: ValueField,
+    reference: Raster,
+    method: Method = "blend",
+    layers: Sequence[Raster] = (),
+    rock_type: ValueField | None = None,
+    domains: MapLayer | None = None,
+    domain_field: ExtraField | None = None,
+    mask: Advanced[MapLayer | None] = None,
+    radius: Length | None = None,
+    unassayed: Unassayed = "missing",
+    background: Advanced[float] = 0.0,
+    log_transform: bool = False,
+    tuning: Advanced[Tuning] = "quick",
+    variogram: Advanced[VariogramJson | None] = None,
+    discretisation: Advanced[Discretisation] = 3,
+    hole_field: ExtraField | None = None,
+    seed: Seed = 0,
+    output: RasterOut,
+    report: ByDefault[ReportOut | None] = None,
+) -> Estimated:
+    """Estimate the grade of every block near the samples, by kriging, machine learning or a blend.
+
+    The default blends ordinary kriging, a random forest, nearest neighbours and a Gaussian process, with weights
+    chosen on held-out holes. Blocks far from any sample stay blank. The output also holds a nearest neighbour model,
+    whose mean is the check on bias, and the distance to the nearest sample. Use compare_grades for an error that
+    tuning has not flattered.
+
+    Parameters
+    ----------
+    samples
+        Composites. From the composite tool, or any points or table with x, y, z and a hole name.
+    value
+        Grade. The field to estimate.
+    reference
+        Grid. A raster or voxel model whose cells to estimate.
+    method
+        Method.
+    layers
+        Layers to learn from. Any voxel layers or maps, such as distances to faults or a rock model.
+    rock_type
+        Rock type. A logged field. Blocks and held-out holes get it by indicator kriging.
+    domains
+        Domains. Categories or polygons. Each is estimated from its own samples alone.
+    domain_field
+        Samples' domain. A field with the domains' names or codes. Without it a sample has the domain of its cell.
+    mask
+        Area or volume to estimate. Polygons, or a raster that is 0 or missing outside it. Samples outside are not
+        used.
+    radius
+        Greatest distance from a sample. If empty, a little more than the spacing of the holes where they are sparse.
+    unassayed
+        Samples with no assay. Leave them out as missing, or give them the background grade, as suits core that went
+        unassayed because it looked barren.
+    background
+        Background grade.
+    log_transform
+        Learn from logarithms. The way back is calibrated to keep the metal. Kriging always uses the grades
+        themselves.
+    tuning
+        Tuning. Quick tries a few settings of each learner; Bayesian tries 30; none takes fixed ones. The SVR methods
+        and rfknn_mpa have their own searches.
+    variogram
+        Variogram. A JSON file from the variogram tool. Without one, a model is fitted.
+    discretisation
+        Points along a block's longest side. For kriging; the learners estimate a block's centre.
+    hole_field
+        Hole name. Needed only if its header is not a usual one.
+    seed
+        Random seed.
+    output
+        Grade model.
+    report
+        Grade report.
+
+    Returns
+    -------
+    cells
+        How many blocks got an estimate.
+    mean
+        Their mean grade.
+    nearest_mean
+        The mean of the nearest neighbour model of the same blocks.
+    reach
+        The greatest distance from a sample.
+    settings
+        What tuning chose, for each domain.
+    """
+    from ...core.stack import ComputedStack, sources_of
+    from ...formats.variograms import Subject
+    from ...geostats.declustering import SPARSE_CELLS, sparse_spacing
+    from ...geostats.grades.blocks import DomainModel, estimate_blocks
+    from ...geostats.grades.methods import FEWEST_GROUPS, FEWEST_SAMPLES, Methods
+    from ...geostats.grades.swaths import Swaths
+    from ...geostats.grades.training import Choices
+    from ...geostats.gridding import cell_offsets
+    from ..geostatistics._samples import Survey, write_estimates
+    from ..geostatistics._variograms import variograms_for
+    from ._composites import read_composites
+
+    survey = Survey.open(samples, reference, domains, domain_field, mask)
+    grid = survey.grid
+    read = read_composites(
+        survey.samples,
+        survey.points,
+        value,
+        grid=grid,
+        layers=layers,
+        rock_type=rock_type,
+        hole_field=hole_field,
+        background=background if unassayed == "background" else None,
+    )
+    parts = survey.domains(read.composites.grades)
+    used = read.composites.take(np.concatenate([part.rows for part in parts]))
+    reach = radius or SPARSE_CELLS * sparse_spacing(used.points, used.groups)
+    progress.info(f"Blocks within {reach:,.4g} {grid.unit} of a sample are estimated.")
+    models = {}
+    for place, part in enumerate(parts):
+        own = read.composites.take(part.rows)
+        (model,) = variograms_for(variogram, [Subject(part.name)], own.points, own.grades[:, None])
+        fitted = Methods(own, Choices(log_transform, tuning, seed, model, cell_offsets(grid, discretisation)))
+        if not fitted.can_tune:
+            label = f"Domain {part.name}" if part.name else str(samples)
+            progress.warn(
+                f"{label} has fewer than {FEWEST_GROUPS} {read.held_out} or "
+                f"{FEWEST_SAMPLES} samples, or one grade throughout. Nothing can be tuned on that, so it was kriged."
+            )
+        with progress.stage(0.7 * place / len(parts), 0.7 * (place + 1) / len(parts)):
+            models[part.code] = DomainModel(part.name or "all", own, model, fitted.fit(method), reach)
+    sources = sources_of([read.field, *(read.layers.layers if read.layers else ())])
+    described = [
+        replace(read.field, name="estimate", sources=sources),
+        replace(read.field, name="nearest"),
+        survey.distance_layer(read.field),
+    ]
+    stack = ComputedStack(grid, described, lambda window: estimate_blocks(window, survey.cells, read.layers, models))
+    swaths = Swaths(np.r_[grid.bounds[:2], grid.z_min], np.r_[grid.bounds[2:], grid.z_max], 2)
+
+    def watch(window: Window, tile: np.ndarray) -> None:
+        swaths.add(grid.centres(window), tile[:2].reshape(2, -1))
+
+    with progress.stage(0.7, 1):
+        written = write_estimates(output, stack, watch if report else None)
+    mean, nearest_mean = written.means[:2]
+    unbiased = not abs(mean - nearest_mean) > BIAS_LIMIT * abs(nearest_mean)
+    if not unbiased:
+        progress.warn(
+            f"The model's mean, {mean:.4g}, is more than {BIAS_LIMIT:.0%} from the nearest neighbour model's, "
+            f"{nearest_mean:.4g}. Grade may be smeared into waste or out of ore: "
+            "use domains, a top cut or a smaller radius."
+        )
+    if report:
+        from ...report.grades import estimate_page
+
+        figures = {"Blocks": f"{written.cells:,}", f"Reach ({grid.unit})": f"{reach:,.0f}"}
+        estimate_page(
+            read.field, method, (mean, nearest_mean), unbiased, figures, read.notes, list(models.values()), swaths
+        ).write(report)
+    return Estimated(written.cells, mean, nearest_mean, reach, [each.settings for each in models.values()])
