@@ -1,0 +1,1 @@
+"""Evidence from gravity and magnetic grids."""

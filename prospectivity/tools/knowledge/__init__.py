@@ -1,0 +1,1 @@
+"""Evidence from what a geologist knows: cover, and fuzzy logic."""
