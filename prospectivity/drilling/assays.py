@@ -1,5 +1,7 @@
 """Assay cells and headers as laboratories and databases write them."""
 
+# ruff: noqa: SIM905  (long lists of words read better as text)
+
 import re
 from dataclasses import dataclass
 from enum import IntEnum
@@ -122,10 +124,16 @@ def find_analytes(table: Table) -> list[Analyte]:
 
 
 def is_no_data_code(values: NDArray[np.float64]) -> NDArray[np.bool_]:
-    """Mark the numbers that databases write for "no value": -99, -999, -9999, -1e30 and so on."""
+    """Mark the numbers that databases write for "no value": -99, -999, -9999, -1e30 and so on.
+
+    A code that lies among the other values, as an elevation of -99 may, is a value too.
+    """
     codes = [-99.0, -99.9, -99.99, -999.25, -999.9, -999.99, -9999.9, -9999.99]
     codes += [1.0 - 10.0**digits for digits in range(3, 10)]
-    return np.isin(values, codes) | (np.abs(values) >= 1e20)
+    coded = np.isin(values, np.array(codes, values.dtype))
+    others = values[~coded & (values < 0)]
+    apart = [code for code in np.unique(values[coded]) if not ((others > 2 * code) & (others < code / 2)).any()]
+    return np.isin(values, apart) | (np.abs(values) >= 1e20)
 
 
 def parse_assays(table: Table, column: str, *, signed: bool | None = None) -> Assays:

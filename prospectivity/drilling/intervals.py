@@ -18,7 +18,7 @@ FLAG = "_flag"
 POSITION_COLUMNS = ("hole_id", "depth_from", "depth_to", "length", "x", "y", "z")
 
 _RESERVED = (*POSITION_COLUMNS, "fid", "geom", "geometry")
-_CATEGORY = re.compile(r"lith|rock|domain|zone|type|code|unit|strat|facies|class|formation", re.IGNORECASE)
+_CATEGORY = re.compile(r"lith|rock|domain|zone|type|code|unit|strat|facies|class|formation|geol", re.IGNORECASE)
 _DENSITY = re.compile(r"(bulk.?|dry.?)?dens|sg($|[\W_])|specific.?gravity", re.IGNORECASE)
 _FLAGS = np.array(["", "below", "above", "", "", "garbled"], object)
 _MOSTLY_NUMBERS = 0.8
@@ -48,6 +48,11 @@ class Intervals:
 
     def midpoints(self, holes: Holes) -> np.ndarray:
         return holes.at(self.hole, (self.top + self.bottom) / 2)
+
+
+def names_categories(column: str) -> bool:
+    """Whether a header, such as LITH or zone_code, says that whole numbers under it are codes and not amounts."""
+    return _CATEGORY.search(column) is not None and parse_header(column) is None
 
 
 def is_blank(values: np.ndarray) -> np.ndarray:
@@ -89,7 +94,7 @@ def checked_intervals(
 def _typed(table: Table, column: str, ids: np.ndarray, below: float, problems: Problems) -> dict[str, np.ndarray]:
     """A column as text or as numbers, with a column of flags if any number is not a plain measurement."""
     analyte = parse_header(column, table.units.get(column))
-    if not analyte and (is_identifier(column) or (_CATEGORY.search(column) and not _has_fractions(table, column))):
+    if not analyte and (is_identifier(column) or (names_categories(column) and not _has_fractions(table, column))):
         return {column: table.text(column)}
     assays = parse_assays(table, column)
     measured, garbled = assays.count(Status.MEASURED), assays.count(Status.GARBLED)

@@ -50,7 +50,7 @@ def read_shapes(file: InputFile) -> Shapes:
     elif dimensions == {1}:
         cells = np.flatnonzero(part[1:] == part[:-1])[:, None] + np.arange(2)
     else:
-        cells = _triangles(parts, vertices)
+        cells = triangles_of(parts, vertices)
     data = {name: values[feature[part[cells[:, 0]]]] for name, values in columns_of(table).items()}
     if dimensions == {2}:  # shared corners let other programs see a closed solid
         vertices, inverse = np.unique(vertices, axis=0, return_inverse=True)
@@ -64,7 +64,8 @@ def columns_of(table: Table) -> dict[str, np.ndarray]:
     return {name: table.numbers(name, lenient=True) if name in numeric else table.text(name) for name in table.columns}
 
 
-def _triangles(polygons: np.ndarray, vertices: np.ndarray) -> np.ndarray:
+def triangles_of(polygons: np.ndarray, vertices: np.ndarray) -> np.ndarray:
+    """(m, 3) indices into the polygons' `vertices` that fill them."""
     counts = shapely.get_num_coordinates(polygons)
     starts = np.cumsum(counts) - counts
     # Target shells are made of many small faces, which need no triangulation.

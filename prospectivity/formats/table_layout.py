@@ -1,5 +1,7 @@
 """Where a table lies in a sheet or text file: its separator, its header and its units row."""
 
+# ruff: noqa: SIM905  (long lists of words read better as text)
+
 import csv
 import re
 import statistics

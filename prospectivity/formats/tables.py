@@ -6,6 +6,8 @@ import io
 import itertools
 import re
 import warnings
+import zipfile
+import zlib
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -35,6 +37,7 @@ WORKBOOK_SUFFIXES = frozenset({".xlsx", ".xlsm", ".xls", ".ods"})
 TABLE_SUFFIXES = TEXT_SUFFIXES | WORKBOOK_SUFFIXES
 
 _SHEET_ROWS = 1_048_576
+_MOST_SHEET_CELLS = 100_000_000
 _LEADING_ZERO = re.compile(r"0\d")
 _TOTAL_WORDS = frozenset({"total", "totals", "grandtotal", "sum", "average", "mean"})
 _NOTE_STARTS = ("#", "```")
@@ -196,6 +199,7 @@ def _read_workbook(file: InputFile) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
+        _refuse_vast_sheets(file)
         with CalamineWorkbook.from_path(file.path) as book:
             if file.layer is not None and file.layer not in book.sheet_names:
                 raise Refusal(
@@ -210,13 +214,32 @@ def _read_workbook(file: InputFile) -> Table:
                     f"Name one, as in {file.path.name}|layername={sheets[0].name}."
                 )
             cells = sheets[0].to_python(skip_empty_area=False) if sheets else []
-    except (CalamineError, OSError) as error:
+    except (CalamineError, OSError, zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
         raise Refusal(f"{file} is not a readable workbook ({error}). Save it again.") from None
     top = cells[:SAMPLE_ROWS]
     layout = find_layout([[cell_text(cell).strip() for cell in row] for row in top], str(file))
     typed = (cell for row in top[layout.first :] for cell in row if isinstance(cell, str))
     frame = pd.DataFrame(cells[layout.first :], columns=range(len(layout.names)), dtype=object)
     return _tidy(frame, layout, file, frozenset(numerals.decimal_marks(typed)))
+
+
+def _refuse_vast_sheets(file: InputFile) -> None:
+    """A sheet is read as a full rectangle, so one stray cell in its far corner would exhaust the memory."""
+    if file.path.suffix.lower() not in (".xlsx", ".xlsm"):
+        return
+    with zipfile.ZipFile(file.path) as archive:
+        for name in archive.namelist():
+            if name.startswith("xl/worksheets/"):
+                with archive.open(name) as sheet:
+                    corner = re.search(rb'<dimension ref="\w+:(([A-Z]{1,3})(\d{1,7}))"', sheet.read(4096))
+                columns = (
+                    sum((letter - 64) * 26**power for power, letter in enumerate(corner[2][::-1])) if corner else 0
+                )
+                if corner and columns * int(corner[3]) > _MOST_SHEET_CELLS:
+                    raise Refusal(
+                        f"{file} has a sheet that reaches cell {corner[1].decode()}; the limit is "
+                        f"{_MOST_SHEET_CELLS:,} cells. Delete the stray cells, or save the table as CSV."
+                    )
 
 
 def _read_attributes(file: InputFile) -> Table:

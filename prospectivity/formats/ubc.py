@@ -60,8 +60,8 @@ def _read_mesh(file: InputFile) -> tuple[np.ndarray, list[np.ndarray]]:
     check_shape(counts, str(file))
     if sum(repeats) != sum(counts) or min(repeats) < 1 or not np.isfinite(corner).all():
         raise Refusal(
-            f"{file} lists {sum(repeats):,} cell widths, and its first line calls for {sum(counts):,}. It is cut short, "
-            "or is an octree mesh: export that as a table of centres and sizes."
+            f"{file} lists {sum(repeats):,} cell widths, and its first line calls for {sum(counts):,}. It is cut "
+            "short, or is an octree mesh: export that as a table of centres and sizes."
         )
     return corner, np.split(np.repeat(sizes, repeats), np.cumsum(counts)[:2])
 
@@ -89,8 +89,8 @@ def _read_values(file: InputFile, mesh: InputFile, columns: int, levels: int) ->
     return values.astype(np.float32)
 
 
-def write_ubc(path: Path, stack: Stack, nodata: float | None = None) -> list[str]:
-    """Write a mesh and a model for each layer, and return the models' names. A map becomes one level below z = 0."""
+def write_ubc(path: Path, stack: Stack, nodata: float | None = None) -> None:
+    """Write a mesh, and a model for each layer. A map becomes one level below z = 0."""
     grid = stack.grid
     is_mesh = path.suffix.lower() in MESH_SUFFIXES
     counts, sizes = grid.shape[::-1], (grid.cell_width, grid.cell_length, grid.cell_height or grid.cell_size)
@@ -117,4 +117,3 @@ def write_ubc(path: Path, stack: Stack, nodata: float | None = None) -> list[str
         if layer.categories:
             legend = pd.DataFrame(layer.categories.items(), columns=["code", "name"])
             write_table(targets[-1].with_suffix(".categories.csv"), legend)
-    return [target.name for target in targets]

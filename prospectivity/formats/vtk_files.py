@@ -1,28 +1,26 @@
-"""VTK's XML image (.vti) and polygon (.vtp) files out, and any of its grids in.
+"""VTK's XML image (.vti) and polygon (.vtp) files, written.
 
 Files are written here rather than through VTK so that a model streams to disk a slab at a time. Values are cell data,
 and missing is NaN. A categorical array keeps its codes, and the field array `<name>_categories` lists `code=name`.
 """
 
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 from xml.sax.saxutils import quoteattr
 
 import numpy as np
+import pandas as pd
 
 from ..core import progress
-from ..core.blocks import BlockModel, coded, edges_of, lattice_of, numbered
-from ..core.errors import Refusal
+from ..core.blocks import coded
 from ..core.run import current_run
 from ..core.stack import Layer, Stack
+from ..core.table import Table
 from .block_tables import slabs
-from .files import InputFile
-from .shapes import Shapes
+from .shapes import Shapes, columns_of
 
-VOLUME_SUFFIXES = (".vti", ".vtr", ".vts", ".vtu", ".vtk")
 CATEGORIES = "_categories"
 CELLS_AT_ONCE = 2**22
 _END = b"\n</AppendedData>\n</VTKFile>\n"
@@ -115,80 +113,6 @@ def write_vtp(path: Path, parts: Sequence[Shapes]) -> None:
 
 
 def _joined(parts: Sequence[Shapes]) -> dict[str, np.ndarray]:
-    import pandas as pd
-
-    from ..core.table import Table
-    from .shapes import columns_of
-
     names = [{"layer": part.name} if len(parts) > 1 else {} for part in parts]
     frames = [pd.DataFrame(n | part.data, index=range(len(part.cells))) for n, part in zip(names, parts, strict=True)]
     return columns_of(Table.from_frame(pd.concat(frames), ""))
-
-
-def read_vtk_volume(file: InputFile) -> BlockModel:
-    """Read an image, a rectilinear grid, or a mesh of upright boxes. Point data become the blocks around the points."""
-    import pyvista
-
-    with pyvista.VtkErrorCatcher(send_to_logging=False) as catcher, pyvista.vtk_verbosity("off"):
-        try:
-            mesh = pyvista.read(file.path)
-        except (OSError, ValueError, RuntimeError, TypeError) as error:
-            raise Refusal(f"{file} is not a readable VTK file ({error}). Export it again.") from None
-    if catcher.error_events or not mesh.n_cells:
-        raise Refusal(f"{file} is cut short or is not a VTK grid. Export it again.")
-    is_lattice = isinstance(mesh, pyvista.ImageData | pyvista.RectilinearGrid)
-    on_points = is_lattice and not len(mesh.cell_data)
-    fields = {name: [str(text) for text in np.ravel(mesh.field_data[name])] for name in mesh.field_data}
-    layers, values = _arrays(file, mesh.point_data if on_points else mesh.cell_data, fields)
-    origin, axes = np.zeros(3), np.eye(3)
-    if not is_lattice:
-        edges, index = _boxes(file, mesh.cast_to_unstructured_grid())
-    else:
-        if isinstance(mesh, pyvista.ImageData):
-            origin, axes = np.array(mesh.origin), mesh.direction_matrix.T
-            ends = np.reshape(mesh.extent, (3, 2))
-            nodes = [np.arange(low, high + 1) * step for (low, high), step in zip(ends, mesh.spacing, strict=True)]
-        else:
-            nodes = [np.array(along, float) for along in (mesh.x, mesh.y, mesh.z)]
-        signs = np.array([-1 if along[-1] < along[0] else 1 for along in nodes])
-        nodes, axes = [along * sign for along, sign in zip(nodes, signs, strict=True)], axes * signs[:, None]
-        thickness = min(np.diff(along).min() for along in nodes if len(along) > 1)
-        edges = [_around(along, thickness) if on_points or len(along) == 1 else along for along in nodes]
-        edges = [along[0] + edges_of(np.diff(along), str(file)) for along in edges]
-        index = numbered([len(along) - 1 for along in edges], "F")
-    if len(layers) and values.shape[1] != (mesh.n_points if on_points else mesh.n_cells):
-        raise Refusal(f"{file} is cut short: it has fewer values than cells. Export it again.")
-    return BlockModel(origin, edges, index, layers, values, axes, next(iter(fields.get("crs", [])), None))
-
-
-def _around(nodes: np.ndarray, thickness: float) -> np.ndarray:
-    gaps = np.diff(nodes) if len(nodes) > 1 else np.array([thickness])
-    return np.concatenate([nodes[:1] - gaps[0] / 2, (nodes[1:] + nodes[:-1]) / 2, nodes[-1:] + gaps[-1] / 2])
-
-
-def _boxes(file: InputFile, mesh: Any) -> tuple[list[np.ndarray], np.ndarray]:
-    if len(mesh.cell_connectivity) == 8 * mesh.n_cells:
-        corners = np.asarray(mesh.points, float)[mesh.cell_connectivity.reshape(-1, 8)]
-        low, high = corners.min(axis=1), corners.max(axis=1)
-        if (np.minimum(corners - low[:, None], high[:, None] - corners) <= 0.01 * (high - low)[:, None]).all():
-            return lattice_of((low + high) / 2, high - low, str(file))
-    raise Refusal(f"The cells of {file} are not upright boxes. Resample it to an image (.vti) first.")
-
-
-def _arrays(file: InputFile, data: Any, fields: Mapping[str, list[str]]) -> tuple[list[Layer], np.ndarray]:
-    layers, rows = [], []
-    for name in data:
-        values = np.asarray(data[name])
-        if values.ndim > 1:
-            progress.warn(f"{file}: '{name}' holds vectors and is left out.")
-        elif not name.startswith("vtk"):
-            layer, values = coded(name, values.astype(object)) if values.dtype.kind in "UO" else (Layer(name), values)
-            if name + CATEGORIES in fields:
-                pairs = [text.partition("=") for text in fields[name + CATEGORIES]]
-                named = {int(code): text for code, _, text in pairs if code.removeprefix("-").isdecimal()}
-                layer = replace(layer, categorical=True, categories=named)
-            layers.append(layer)
-            rows.append(values.astype(np.float32))
-    if len({len(row) for row in rows}) > 1:
-        raise Refusal(f"{file} is cut short: its arrays differ in length. Export it again.")
-    return layers, np.array(rows)

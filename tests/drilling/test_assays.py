@@ -43,6 +43,10 @@ def test_negatives_are_measurements_outside_assay_columns():
     np.testing.assert_array_equal(column("d34S", [-3.5, 2, -9999]).filled(), [-3.5, 2, np.nan])
 
 
+def test_a_code_among_real_values_is_a_value():
+    np.testing.assert_array_equal(column("RL", [-98.5, -99, -9999]).filled(), [-98.5, -99, np.nan])
+
+
 def test_mixed_units_need_a_unit_in_the_header():
     with pytest.raises(Refusal, match="mixes"):
         column("Cu", ["1 %", "300 ppm"])

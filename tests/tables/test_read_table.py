@@ -179,6 +179,14 @@ def test_damaged_text_is_read_or_refused(tmp_path, form, cut, junk, keep):
         assert "table.csv" in str(refusal)
 
 
+def test_a_stray_cell_far_away_is_refused_before_it_fills_the_memory(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["FF1000000"] = "x", 1
+    book.save(tmp_path / "book.xlsx")
+    with pytest.raises(Refusal, match="FF1000000"):
+        read_table(InputFile(tmp_path / "book.xlsx"))
+
+
 def test_a_truncated_workbook_is_refused(tmp_path):
     write_table(tmp_path / "whole.xlsx", pd.DataFrame({"x": [1.0]}))
     whole = (tmp_path / "whole.xlsx").read_bytes()

@@ -150,9 +150,9 @@ def _data(around: Sequence[InputFile], surfaces: Sequence[InputFile], crs: str |
         points[:, 0], points[:, 1] = crs_module.transformer(features.crs, crs)(points[:, 0], points[:, 1])
         parts.append(points)
     for file in surfaces:
-        from ...formats.wireframes import read_surface
+        from ...formats.wireframes import read_wireframe
 
-        parts.append(read_surface(file).vertices)
+        parts.append(read_wireframe(file).vertices)
     return np.concatenate(parts), crs
 
 

@@ -1,0 +1,37 @@
+"""A script that turns a VTK file into plain arrays: `python vtk_unpack.py FILE ARRAYS.npz`.
+
+A lattice gives `origin`, `axes` and its planes `x`, `y` and `z`. Any other mesh gives `points`, and its cells'
+`connectivity`, `offsets` and `types`. Data arrays are named `cell:NAME`, `point:NAME` and `field:NAME`.
+"""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+
+def unpack(path: str) -> dict[str, Any]:
+    import pyvista
+
+    with pyvista.VtkErrorCatcher(send_to_logging=False) as catcher:
+        mesh = pyvista.read(path)
+    if catcher.error_events or not mesh.n_cells:
+        sys.exit("VTK finds no whole data set in it")
+    arrays: dict[str, Any] = {"origin": np.zeros(3), "axes": np.eye(3)}
+    if isinstance(mesh, pyvista.ImageData):
+        arrays = {"origin": mesh.origin, "axes": mesh.direction_matrix.T}
+        for axis, (low, high), step in zip("xyz", np.reshape(mesh.extent, (3, 2)), mesh.spacing, strict=True):
+            arrays[axis] = np.arange(low, high + 1) * step
+    elif isinstance(mesh, pyvista.RectilinearGrid):
+        arrays |= {axis: np.array(getattr(mesh, axis), float) for axis in "xyz"}
+    else:
+        cells = mesh.cast_to_unstructured_grid()
+        arrays = {"points": np.array(cells.points, float), "connectivity": cells.cell_connectivity}
+        arrays |= {"offsets": cells.offset, "types": cells.celltypes}
+    for kind, data in (("cell", mesh.cell_data), ("point", mesh.point_data), ("field", mesh.field_data)):
+        arrays |= {f"{kind}:{name}": np.atleast_1d(data[name]) for name in data}
+    return arrays
+
+
+if __name__ == "__main__":
+    np.savez(sys.argv[2], allow_pickle=False, **unpack(sys.argv[1]))

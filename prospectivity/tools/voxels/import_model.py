@@ -1,0 +1,176 @@
+"""The `import_model` tool."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from ...core import progress
+from ...core.errors import Refusal
+from ...core.grid import Window
+from ...core.provenance import Source
+from ...formats.files import InputFile
+from .._declare import tool
+from .._types import Advanced, Crs, File, Length, Raster, RasterOut
+
+if TYPE_CHECKING:
+    from ...core.blocks import BlockModel
+    from ...formats.omf_files import Order
+
+
+@dataclass(frozen=True)
+class ImportedModel:
+    names: list[str]
+    columns: int
+    rows: int
+    levels: int
+
+
+@tool(
+    "Import a 3D model", "prepare", dimensions=["3d"], tags=["UBC", "block model", "VTK", "OMF", "Voxet", "inversion"]
+)
+def import_model(
+    *,
+    model: File,
+    mesh: File | None = None,
+    layers: Sequence[str] = (),
+    categorical: Sequence[str] = (),
+    reference: Raster | None = None,
+    crs: Crs | None = None,
+    cell_size: Advanced[Length | None] = None,
+    cell_height: Advanced[Length | None] = None,
+    nodata: Advanced[float | None] = None,
+    rotation: Advanced[float] = 0.0,
+    omf_order: Advanced[Literal["auto", "z_first", "x_first"]] = "auto",
+    encoding: Advanced[str | None] = None,
+    decimal: Advanced[str | None] = None,
+    output: RasterOut,
+) -> ImportedModel:
+    """Bring a block model or a geophysical inversion onto a voxel grid.
+
+    Uneven, rotated and sub-blocked models are resampled: a voxel takes the mean of the blocks in it, or their commonest
+    category. Without a reference, a regular model keeps its own blocks exactly.
+
+    Parameters
+    ----------
+    model
+        Model. A UBC model, a table of block centres (CSV or xlsx), a VTK grid, an OMF file or a GOCAD Voxet.
+    mesh
+        UBC mesh. Needed only if it is not the one .msh file beside the model.
+    layers
+        Properties to import. All of them if empty.
+    categorical
+        Properties that are codes. They are never averaged. Text is always categorical.
+    reference
+        Voxel grid. If empty, the model's own extent and finest cells.
+    crs
+        CRS of the model. If empty, that of the reference.
+    cell_size
+        Cell size. For use without a reference.
+    cell_height
+        Cell height. For use without a reference.
+    nodata
+        Value for missing. Besides the usual codes, such as -99999 and the air cells of UBC models.
+    rotation
+        Rotation of a table's blocks. The azimuth of the model's own y axis, in degrees.
+    omf_order
+        Order of OMF values. The format says up first; by default, east first is taken where only that is coherent.
+    encoding
+        Text encoding. Such as cp1252; UTF-8 if empty.
+    decimal
+        Decimal mark. '.' or ',', for tables that leave it in doubt.
+    output
+        Voxel model.
+
+    Returns
+    -------
+    names
+        The names of the layers written.
+    columns
+        Columns of the grid.
+    rows
+        Rows of the grid.
+    levels
+        Levels of the grid.
+    """
+    from ...core.crs import as_wkt, is_geographic
+    from ...formats.stack_writer import write_stack
+    from ...formats.stacks import Reference, open_reference
+
+    blocks = _prepared(_read(model, mesh, rotation, omf_order), model, layers, categorical, nodata)
+    blocks = replace(blocks, crs=as_wkt(crs or model.crs or blocks.crs))
+    if is_geographic(blocks.crs) and not reference:
+        raise Refusal(f"{model} is in degrees. Give a projected voxel grid as the reference.")
+    target = open_reference(reference) if reference else Reference(blocks.own_grid(cell_size, cell_height), None)
+    grid = target.grid
+    if not grid.is_3d:
+        raise Refusal(f"{reference} is a map, with no levels. Make a reference with the voxel_grid tool.")
+    filled = []
+
+    def watch(_: Window, values: np.ndarray) -> None:
+        filled.append(int((~np.isnan(values)).any(axis=0).sum()))
+
+    write_stack(output, target.clip(blocks.on_grid(grid)), watch)
+    if not sum(filled):
+        x, y, z = blocks.origin
+        raise Refusal(
+            f"{model} has no value on the grid: it lies near x {x:,.0f}, y {y:,.0f}, z {z:,.0f}, and the grid starts "
+            f"at x {grid.x_min:,.0f}, y {grid.bounds[1]:,.0f}, z {grid.z_min:,.0f}. Check its CRS and elevations."
+        )
+    progress.info(f"{grid.describe()}; {sum(filled) / grid.size:.0%} of them have values.")
+    return ImportedModel([layer.name for layer in blocks.layers], grid.columns, grid.rows, grid.levels)
+
+
+def _read(model: InputFile, mesh: InputFile | None, rotation: float, order: "Order") -> "BlockModel":
+    from ...formats import block_tables, omf_files, tables, ubc, voxet, vtk_grids
+
+    suffix = model.path.suffix.lower()
+    if mesh or suffix in ubc.MESH_SUFFIXES + ubc.MODEL_SUFFIXES:
+        return ubc.read_ubc(model, mesh)
+    if suffix in tables.TABLE_SUFFIXES:
+        return block_tables.read_block_table(model, rotation)
+    if suffix in vtk_grids.VOLUME_SUFFIXES:
+        return vtk_grids.read_vtk_volume(model)
+    if suffix == ".omf":
+        return omf_files.read_omf_volume(model, order)
+    if suffix in (".vo", ".vox"):
+        return voxet.read_voxet(model)
+    raise Refusal(
+        f"{model} is not a model that can be imported: use .csv, .xlsx, .vo, .omf or "
+        f"{', '.join(vtk_grids.VOLUME_SUFFIXES)}. If it is a UBC model, give its mesh too."
+    )
+
+
+def _prepared(
+    blocks: "BlockModel", file: InputFile, wanted: Sequence[str], categorical: Sequence[str], nodata: float | None
+) -> "BlockModel":
+    """The chosen properties, with codes marked as categories and no-data values made missing."""
+    from ...drilling.assays import is_no_data_code
+    from ...drilling.intervals import names_categories
+
+    if not len(blocks.layers):
+        raise Refusal(f"{file} has blocks but no values in them. Export it again with its properties.")
+    names = [layer.name.casefold() for layer in blocks.layers]
+
+    def index(name: str) -> int:
+        if name.casefold() not in names:
+            raise Refusal(f"{file} has no property '{name}'. It has: {', '.join(each.name for each in blocks.layers)}.")
+        return names.index(name.casefold())
+
+    codes = {index(name) for name in categorical}
+    layers = []
+    for position, (layer, values) in enumerate(zip(blocks.layers, blocks.values, strict=True)):
+        missing = is_no_data_code(values) | (values == np.float32(np.nan if nodata is None else nodata))
+        values[missing] = np.nan
+        if missing.any():
+            progress.info(f"{layer.name}: {missing.sum():,} blocks hold a no-data code and are missing.")
+        whole = not (values % 1 > 0).any()
+        if position in codes and not whole:
+            raise Refusal(
+                f"'{layer.name}' in {file} has fractions, so it cannot be codes. Leave it out of categorical."
+            )
+        is_code = layer.categorical or position in codes or (whole and names_categories(layer.name))
+        layers.append(replace(layer, categorical=is_code, sources=(Source(file.name),)))
+    blocks = replace(blocks, layers=layers)
+    return blocks.with_layers([index(name) for name in wanted]) if wanted else blocks

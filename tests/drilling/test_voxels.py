@@ -1,0 +1,76 @@
+"""Voxel grids, draping and projection."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from prospectivity import tools
+from prospectivity.core.errors import Refusal
+from prospectivity.formats.files import InputFile
+from prospectivity.formats.stacks import open_stack
+
+BOX = {"extent": "500000,500300,6999800,7000000", "z_min": 0, "cell_size": 100, "cell_height": 10}
+
+
+def read(result):
+    return open_stack(InputFile(result.output)).load()
+
+
+def test_an_extent_is_kept_and_clipped_below_the_ground(raster, tmp_path):
+    grid = read(tools.voxel_grid(**BOX, z_max=40, output=tmp_path / "grid.tif")).grid
+    assert (grid.bounds, grid.z_min, grid.shape, grid.crs) == ((500_000, 6_999_800, 500_300, 7e6), 0, (4, 2, 3), None)
+    dem = raster("dem", np.array([[38.0, 14, 16], [4, 20, np.nan]]))
+    result = tools.voxel_grid(**BOX, dem=dem, output=tmp_path / "grid.tif")
+    assert_array_equal(np.nansum(read(result).values[0], axis=0), [[4, 1, 2], [0, 2, 0]])
+    assert (result.voxels, result.levels) == (9, 4)
+
+    draped = read(tools.drape(layers=[dem], reference=result.output, output=tmp_path / "draped.tif"))
+    assert_array_equal(draped.values[0, :, 0, 2], [16, 16, np.nan, np.nan])
+    with pytest.raises(Refusal, match="no levels"):
+        tools.drape(layers=[dem], reference=dem, output=tmp_path / "draped.tif")
+
+
+def test_a_grid_encloses_its_holes_on_round_coordinates(drill, tmp_path):
+    holes = drill("hole,x,y,z,depth,azimuth,dip A,1003,2007,95,200,90,-60", crs="EPSG:2227").path
+    grid = read(tools.voxel_grid(around=[holes], margin=20, cell_size=25, output=tmp_path / "grid.tif")).grid
+    assert (grid.bounds, grid.z_min, grid.z_max, grid.unit) == ((975, 1975, 1125, 2050), -100, 100, "ft")
+    assert 2e5 < tools.voxel_grid(around=[holes], output=tmp_path / "grid.tif").voxels < 2e6
+
+
+def test_degrees_are_never_lengths(tmp_path):
+    extent = "117,117.01,-27.01,-27 [EPSG:4326]"
+    result = tools.voxel_grid(**BOX | {"extent": extent}, z_max=10, output=tmp_path / "grid.tif")
+    assert (result.columns, result.rows) == (10, 12)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [({"z_max": -5}, "z_min below"), ({"z_max": 9, "cell_size": 0.001}, "limit"), ({"extent": None}, "no extent")],
+)
+def test_refusals(tmp_path, options, cause):
+    with pytest.raises(Refusal, match=cause):
+        tools.voxel_grid(**BOX | options, output=tmp_path / "grid.tif")
+
+
+@pytest.mark.parametrize(
+    ("statistic", "expected"),
+    [
+        ("maximum", [128_505, 128_515]),
+        ("minimum", [28_505, 78_515]),
+        ("mean", [78_505, 103_515]),
+        ("accumulation", [15 * 78_505, 10 * 103_515]),
+        ("thickness", [5, 10]),
+        ("elevation_of_maximum", [-7.5, -7.5]),
+        ("top", [128_505, 128_515]),
+    ],
+)
+def test_projection(model, tmp_path, statistic, expected):
+    plan = read(tools.project(volume=model.path, statistic=statistic, threshold=78_510, output=tmp_path / "plan.tif"))
+    assert plan.grid == model.grid.plan
+    assert_allclose(plan.values[0, 0, 0, :2], expected)
+    assert plan.values[1, 0, 0].tolist() == [3, 3, 3, 7, 7]
+
+
+def test_projection_between_elevations(model, tmp_path):
+    plan = read(tools.project(volume=model.path, layers=["1"], z_max=-15, output=tmp_path / "plan.tif"))
+    assert_array_equal(plan.values[:, 0, 0, :2], [[28_505, np.nan]])
