@@ -17,7 +17,7 @@ from ..base import Training
 from ..encoding import Encoder
 from .view import Batch, Block, View
 
-BAGS, EPOCHS, LEARNING_RATE, WEIGHT_DECAY, NOISE = 3, 80, 0.02, 0.01, 0.5
+BAGS, EPOCHS, LEARNING_RATE, WEIGHT_DECAY, NOISE = 3, 50, 0.04, 0.01, 0.5
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 # The tile loop supplies the threads. One each also keeps sums in one order, so a seed gives one result.

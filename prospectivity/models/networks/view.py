@@ -47,7 +47,7 @@ class View(ABC):
 
     extras: Sequence[Layer] = ()
     # Rows of ore and of other ground that one bag learns from.
-    most_ore, others = 500, 1000
+    most_ore, others = 500, 600
 
     @abstractmethod
     def halo(self, grid: Grid) -> Triple:

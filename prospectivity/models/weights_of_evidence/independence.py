@@ -31,6 +31,18 @@ class Independence:
     def rejected(self) -> bool:
         return self.p_value < 0.05
 
+    def summary(self) -> str:
+        figures = (
+            f"The map predicts {self.predicted:,.1f} ± {self.deviation:,.1f} deposits where {self.observed:,.0f} are "
+            f"known (Agterberg-Cheng test, p = {self.p_value:.2g})."
+        )
+        if not self.rejected:
+            return f"{figures} That is no sign that the layers repeat each other."
+        return (
+            f"{figures} The layers repeat each other, so the posterior is too high: use it only to rank ground, or "
+            "drop or merge related layers."
+        )
+
 
 def agterberg_cheng(posterior: Stack, units_per_cell: float, deposits: float) -> Independence:
     """Test a stack whose first two layers are the posterior and its standard deviation.

@@ -27,7 +27,7 @@ class Settings:
 class Steps:
     """A layer's weight and its variance as step functions.
 
-    Step i holds the values above break i - 1, up to and including break i. One more step, the last, is for missing data.
+    Step i holds the values above break i - 1, up to and including break i. The last step is for missing data.
     """
 
     breaks: np.ndarray
@@ -88,7 +88,11 @@ def weigh(tally: Tally, order: Order, settings: Settings) -> WeightedLayer:
         return WeightedLayer(tally, order, np.zeros_like(groups), None, Weights(nothing, nothing))
     if settings.fuzzy:
         membership = membership_of(counts, groups, ordered=order != "categorical")
-        return WeightedLayer(tally, order, groups, membership, fuzzy_weights_of(membership, counts))
+        fuzzy = fuzzy_weights_of(membership, counts)
+        # Mixed weights need not predict the deposits that there are, and any surplus would favour ground with data
+        # over ground without.
+        surplus = np.average(np.exp(fuzzy.weight), weights=np.maximum(counts.units - counts.deposits, 1e-12))
+        return WeightedLayer(tally, order, groups, membership, Weights(fuzzy.weight - np.log(surplus), fuzzy.variance))
     return WeightedLayer(tally, order, groups, None, weights_of(counts.pooled(groups)[groups], counts.total()))
 
 

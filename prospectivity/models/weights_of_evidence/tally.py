@@ -26,13 +26,13 @@ class Histogram:
 
     @classmethod
     def of(cls, values: np.ndarray, limits: np.ndarray | None = None) -> "Histogram":
-        """Count each distinct value or, given `limits`, the values up to each and then those beyond the last."""
+        """Count each distinct value or, given `limits`, just those between the limits and the two extremes."""
         ordered = np.sort(values, axis=None)
         ordered = ordered[: np.searchsorted(ordered, np.float32(np.nan))]
         if limits is None:
             tops = ordered[np.append(ordered[:-1] != ordered[1:], True)[: len(ordered)]]
         else:
-            tops = np.append(limits[limits < ordered[-1]], ordered[-1]) if len(ordered) else ordered
+            tops = np.unique(np.concatenate([ordered[:1], limits, ordered[-1:]])) if len(ordered) else ordered
         return cls(tops, np.diff(np.searchsorted(ordered, tops, side="right"), prepend=0))
 
     @classmethod
@@ -73,14 +73,13 @@ def tally_of(
     """Class a layer, at `limits` if the ground was counted by them, and count what each class holds."""
     present = ~np.isnan(at_deposits)
     at_deposits, deposit_weights = at_deposits[present], deposit_weights[present]
-    # A sample of the ground may have missed a rare value that a deposit sits on.
-    ground = Histogram.merged([ground, Histogram(at_deposits, np.zeros(len(at_deposits)))])
+    # The limits came from a sample, which may have taken a layer of many values for one of few.
     limits = ground.class_limits(layer) if limits is None else limits
     if limits is None:
         lower = upper = ground.values
     else:
         upper = np.append(limits[limits < ground.values[-1]], ground.values[-1])
-        lower = np.append(np.float32(-np.inf), np.nextafter(upper[:-1], np.float32(np.inf)))
+        lower = np.append(ground.values[0], np.nextafter(upper[:-1], np.float32(np.inf)))
     deposits = np.bincount(np.searchsorted(upper, at_deposits), deposit_weights, len(upper))
     cells = np.bincount(np.searchsorted(upper, ground.values), ground.cells, len(upper))
     return Tally(layer, lower, upper, Counts(deposits.astype(float), cells * units_per_cell))

@@ -48,8 +48,8 @@ def sample_data(
 ) -> SampleFiles:
     """Make a synthetic mining district, and a synthetic drilled gold deposit, to try the tools on.
 
-    The district covers 50 by 36 km, with raw surveys, prepared evidence and 42 known deposits. Another 18 are kept in a file of
-    their own, so that you can see whether a model finds them. The deposit has drillholes, wireframes, an
+    The district covers 50 by 36 km, with raw surveys, prepared evidence and 42 known deposits. Another 18 are kept in
+    a file of their own, so that you can see whether a model finds them. The deposit has drillholes, wireframes, an
     inversion, core spectra, and an ore shoot that no hole has reached. None of it is real, whatever its coordinates.
 
     Parameters
