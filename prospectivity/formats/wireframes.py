@@ -41,14 +41,14 @@ FAR = 10  # grid diagonals
 _DAMAGE = (ValueError, LookupError, OverflowError, StopIteration, TypeError, struct.error)
 
 
-def read_wireframes(file: InputFile, grid: Grid | None = None) -> list[Mesh]:
+def read_wireframes(file: InputFile, grid: Grid | None = None, crs: str | None = None) -> list[Mesh]:
     """Each object in a file as a welded mesh, with z up.
 
-    A polygon layer is converted to the grid's CRS. Other formats have none, and are taken to be in it.
+    A polygon layer is converted to the grid's CRS, or else to `crs`. Files are taken to be in it.
     """
     reader = _READERS.get(file.path.suffix.lower())
     if reader is None:
-        found = layers.read_polygons(file, grid)
+        found = layers.read_polygons(file, grid or (Grid(0, 0, 1, 1, 1, 1, crs) if crs else None))
     else:
         try:
             found = reader(file)
@@ -72,6 +72,13 @@ def read_wireframe(file: InputFile, grid: Grid | None = None) -> Mesh:
     meshes = read_wireframes(file, grid)
     # Every temporary file of a Processing model is called OUTPUT.
     return combine(meshes[0].name if file.name == "OUTPUT" else file.name, meshes)
+
+
+def crs_of(file: InputFile) -> str | None:
+    """The CRS in which a polygon layer would be read. Wireframe files have none."""
+    from .vectors import read_features
+
+    return None if file.path.suffix.lower() in _READERS else read_features(file).crs
 
 
 def write_wireframes(path: Path, meshes: Sequence[Mesh], crs: str | None = None) -> None:

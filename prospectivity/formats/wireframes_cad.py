@@ -1,4 +1,4 @@
-"""DXF and VTK wireframes, through ezdxf and PyVista."""
+"""DXF and VTK wireframes."""
 
 import re
 from collections import defaultdict
@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ..surfaces.mesh import Mesh, concatenate, from_faces
+from ..surfaces.mesh import Mesh, from_faces
 from .files import InputFile
+
+_VTK_FACES, _VTK_STRIP = (5, 7, 9), 6  # cell types: triangle, polygon and quad; triangle strip
 
 
 def read_dxf(file: InputFile) -> list[Mesh]:
@@ -56,31 +58,23 @@ def write_dxf(path: Path, meshes: Sequence[Mesh]) -> None:
 
 
 def read_vtk(file: InputFile) -> list[Mesh]:
-    """Polygons and strips or, for a mesh of volume cells, its skin."""
-    import pyvista
+    """The triangles, strips, quads and polygons of a VTK file."""
+    from .vtk_grids import read_vtk_arrays
 
-    with pyvista.VtkErrorCatcher(send_to_logging=False) as caught, pyvista.vtk_verbosity("off"):
-        try:
-            dataset = pyvista.read(file.path)
-        except (OSError, RuntimeError) as error:
-            raise ValueError(error) from error
-    if caught.events:
-        raise ValueError(caught.events[0].alert)
-    if not isinstance(dataset, pyvista.PolyData):
-        dataset = dataset.extract_surface(algorithm="dataset_surface")
-    if dataset.n_faces and np.max(dataset.GetPolys().GetConnectivityArray()) >= dataset.n_points:
-        raise ValueError("a face uses a vertex that is not in the file")
-    surface = dataset.triangulate()
-    return [Mesh("", np.array(surface.points, float), np.array(surface.regular_faces, np.int64).reshape(-1, 3))]
-
-
-def as_polydata(mesh: Mesh) -> Any:
-    import pyvista
-
-    return pyvista.PolyData.from_regular_faces(mesh.vertices, mesh.triangles)
+    arrays, faces = read_vtk_arrays(file), []
+    if "points" not in arrays:
+        return []
+    corners, ends = arrays["connectivity"].tolist(), arrays["offsets"].tolist()
+    for kind, start, end in zip(arrays["types"].tolist(), ends[:-1], ends[1:], strict=True):
+        if kind == _VTK_STRIP:
+            faces += [corners[k : k + 3] for k in range(start, end - 2)]
+        elif kind in _VTK_FACES:
+            faces.append(corners[start:end])
+    return [from_faces("", arrays["points"], faces)]
 
 
 def write_vtk(path: Path, meshes: Sequence[Mesh]) -> None:
-    surface = as_polydata(concatenate("", meshes))
-    surface.cell_data["object"] = np.repeat(np.arange(len(meshes)), [len(mesh.triangles) for mesh in meshes])
-    surface.save(path)
+    from .shapes import Shapes
+    from .vtk_files import write_vtp
+
+    write_vtp(path, [Shapes(mesh.name, mesh.vertices, mesh.triangles, {}, None) for mesh in meshes])

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ..core.errors import Refusal
-from ..surfaces.mesh import Mesh
+from ..surfaces.mesh import Mesh, from_lattice
 from .files import InputFile
 from .wireframes_plain import loose_text, rows_as_text
 
@@ -149,4 +149,25 @@ def _binary_triangles(body: bytes) -> dict[int, list[Sequence[int]]]:
 
 
 def read_omf_surfaces(file: InputFile) -> list[Mesh]:
-    return []
+    """The triangulated and gridded surfaces of an OMF project, or the one named by `file.layer`."""
+    from .omf_files import _likelier_order, open_omf
+
+    meshes = []
+    with open_omf(file) as project:
+        for element in project.elements("SurfaceElement"):
+            name, geometry = str(element["name"]), project[element["geometry"]]
+            if file.layer not in (None, name):
+                continue
+            if geometry["__class__"] == "SurfaceGeometry":
+                vertices, triangles = (project.array(geometry[key]).reshape(-1, 3) for key in ("vertices", "triangles"))
+                meshes.append(Mesh(name, vertices + project.origin(geometry), triangles.astype(np.int64)))
+                continue
+            u, v = (np.cumsum([0, *geometry[key]], dtype=float) for key in ("tensor_u", "tensor_v"))
+            along, across = np.array([geometry.get("axis_u", [1, 0, 0]), geometry.get("axis_v", [0, 1, 0])], float)
+            nodes = project.origin(geometry) + u[:, None, None] * along + v[:, None] * across
+            if "offset_w" in geometry:
+                heights, shape = project.array(geometry["offset_w"]), (len(u), len(v), 1)
+                turned = _likelier_order(file, heights, shape) == "x_first"
+                nodes += heights.reshape(shape, order="F" if turned else "C") * np.cross(along, across)
+            meshes.append(from_lattice(name, nodes))
+    return meshes

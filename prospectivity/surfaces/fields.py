@@ -1,7 +1,6 @@
 """What a wireframe means for each point around it: distance, side, direction, slope, undulation and thickness."""
 
 from collections.abc import Callable, Sequence
-from typing import Literal, get_args
 
 import numpy as np
 
@@ -9,24 +8,12 @@ from ..core.grid import Grid, Window
 from ..core.provenance import Source
 from ..core.stack import ComputedStack, Layer, Stack, Style
 from .mesh import sphere
+from .names import FIELDS, Field
 from .nearest import CORNER, FACE, SIDE, Nearest, find_nearest
 from .orientation import Body, orient
 from .thickness import thickness_directions, true_thickness
 from .undulation import DEFAULT_SCALE, longest_extent, vertex_undulation
 
-Field = Literal[
-    "distance",
-    "signed_distance",
-    "horizontal_angle",
-    "horizontal_sin",
-    "horizontal_cos",
-    "vertical_angle",
-    "slope",
-    "undulation",
-    "thickness",
-    "beyond_edge",
-]
-FIELDS: tuple[Field, ...] = get_args(Field)
 _LENGTHS = ("distance", "signed_distance", "undulation", "thickness")
 _ANGLES = ("horizontal_angle", "vertical_angle", "slope")
 _STYLES: dict[str, Style] = {

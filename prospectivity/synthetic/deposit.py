@@ -56,9 +56,9 @@ class Deposit:
 
     def noise(self, points: np.ndarray, scale: float, stream: int) -> np.ndarray:
         """A smooth field of unit variance that varies over ``scale``; each stream is its own."""
-        random = np.random.default_rng([self.seed, stream])
-        waves = random.normal(size=(3, 32)) / scale
-        phases = (points - ORIGIN) @ waves + random.uniform(0, 2 * np.pi, 32)
+        generator = np.random.default_rng([self.seed, stream])
+        waves = generator.normal(size=(3, 32)) / scale
+        phases = (points - ORIGIN) @ waves + generator.uniform(0, 2 * np.pi, 32)
         return np.cos(phases.astype(np.float32)).sum(axis=-1, dtype=float) / 4
 
     def ground(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -158,12 +158,12 @@ def _host_base(east: np.ndarray, north: np.ndarray) -> np.ndarray:
 
 def make_deposit(seed: int = 0) -> Deposit:
     """A deposit whose shoots, grades and noise follow from ``seed``."""
-    random = np.random.default_rng([seed, 0])
+    generator = np.random.default_rng([seed, 0])
 
     def patch(north: float, above_base: float, half_length: float, half_height: float) -> Patch:
-        north += random.uniform(-40, 40)
+        north += generator.uniform(-40, 40)
         elevation = float(_host_base(np.array(400.0), np.array(north))) + above_base
-        return Patch(north, elevation + random.uniform(-10, 10), half_length, half_height)
+        return Patch(north, elevation + generator.uniform(-10, 10), half_length, half_height)
 
     return Deposit(
         seed,

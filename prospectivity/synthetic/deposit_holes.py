@@ -49,11 +49,11 @@ def check_campaign(deposit: Deposit) -> Campaign:
 
 
 def _drill(deposit: Deposit, aims: list[tuple[float, float]], prefix: str, stream: int) -> Campaign:
-    random = np.random.default_rng([deposit.seed, stream])
+    generator = np.random.default_rng([deposit.seed, stream])
     collars, surveys, logs = [], [], []
     for number, aim in enumerate(aims, start=1):
         hole = f"{prefix}{number:03d}"
-        pierce = deposit.fault_point(*(np.array(aim) + random.normal(0, 8, 2)))
+        pierce = deposit.fault_point(*(np.array(aim) + generator.normal(0, 8, 2)))
         rise = float(deposit.ground(pierce[0], pierce[1])) - pierce[2]
         dip = 60.0 if rise < 330 else 72.0
         x, y = round(pierce[0] + rise / np.tan(np.radians(dip)), 2), round(pierce[1], 2)
@@ -61,8 +61,8 @@ def _drill(deposit: Deposit, aims: list[tuple[float, float]], prefix: str, strea
         length = _SURVEY_SPACING * np.ceil((rise / np.sin(np.radians(dip)) + 50) / _SURVEY_SPACING)
 
         stations = np.arange(0, length + 1, _SURVEY_SPACING)
-        azimuths = (270 + np.cumsum(random.normal(0.2, 0.4, len(stations)))).round(1)
-        dips = (-dip + np.cumsum(random.normal(0.2, 0.25, len(stations)))).round(1)
+        azimuths = (270 + np.cumsum(generator.normal(0.2, 0.4, len(stations)))).round(1)
+        dips = (-dip + np.cumsum(generator.normal(0.2, 0.25, len(stations)))).round(1)
         tops = np.arange(0, length, SAMPLE_LENGTH)
         azimuth, slope = (
             np.radians(np.interp(tops + SAMPLE_LENGTH / 2, stations, angles)) for angles in (azimuths, dips)
@@ -83,12 +83,12 @@ def _drill(deposit: Deposit, aims: list[tuple[float, float]], prefix: str, strea
     samples["gold"] = deposit.gold(points)
     samples["alteration"] = deposit.alteration(points)
     survey = pd.concat(surveys, ignore_index=True)
-    return Campaign(pd.DataFrame(collars), survey, _assay(samples, random), _log(samples), samples)
+    return Campaign(pd.DataFrame(collars), survey, _assay(samples, generator), _log(samples), samples)
 
 
-def _assay(samples: pd.DataFrame, random: np.random.Generator) -> pd.DataFrame:
-    gold = samples["gold"] * random.lognormal(-0.045, 0.3, len(samples))
-    arsenic = (8 + 400 * samples["alteration"] ** 2) * random.lognormal(0, 0.35, len(samples))
+def _assay(samples: pd.DataFrame, generator: np.random.Generator) -> pd.DataFrame:
+    gold = samples["gold"] * generator.lognormal(-0.045, 0.3, len(samples))
+    arsenic = (8 + 400 * samples["alteration"] ** 2) * generator.lognormal(0, 0.35, len(samples))
     return samples[["hole_id", "depth_from", "depth_to"]].assign(
         Au_ppm=gold.clip(lower=_DETECTION_LIMIT).round(2), As_ppm=arsenic.round()
     )

@@ -1,0 +1,150 @@
+"""Plans and vertical sections through a voxel model, with the drillholes and wireframes that they cut."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+from matplotlib.collections import LineCollection
+from matplotlib.lines import Line2D
+
+from ..core.stack import Stack
+from ..surfaces.mesh import Mesh
+from .figures import new_figure
+from .subsurface import OUTLINE_COLOURS, Drilling, colour_scale
+
+_PIXELS = 900  # along a panel
+_MOST_LABELS = 40
+
+
+@dataclass(frozen=True)
+class Plane:
+    """A rectangle in space. The rows of `frame` turn an offset from `origin` into across, up and away."""
+
+    title: str
+    origin: np.ndarray
+    frame: np.ndarray
+    extent: tuple[float, float, float, float]
+    labels: tuple[str, str]
+
+    def project(self, points: np.ndarray) -> np.ndarray:
+        return (points - self.origin) @ self.frame.T
+
+
+def axis_plane(stack: Stack, axis: int, position: float) -> Plane:
+    """The plane on which x, y or z (`axis` 0, 1 or 2) is `position`."""
+    grid, names = stack.grid, ("Easting", "Northing", "Elevation")
+    west, south, east, north = grid.bounds
+    limits = [(west, east), (south, north), (grid.z_min, grid.z_max)]
+    across, up = (other for other in range(3) if other != axis)
+    view = ("Section looking west", "Section looking north", "Plan")[axis]
+    title = f"{view}, at {names[axis].lower()} {position:,.10g} {grid.unit}"
+    frame = np.eye(3)[[across, up, axis]]
+    return Plane(title, position * frame[2], frame, (*limits[across], *limits[up]), (names[across], names[up]))
+
+
+def line_plane(stack: Stack, start: np.ndarray, end: np.ndarray) -> Plane:
+    """The vertical plane under a line, seen with its start on the left."""
+    length = float(np.hypot(*(end - start)))
+    east, north = (end - start) / length
+    title = (
+        f"Section from {start[0]:,.0f} E {start[1]:,.0f} N towards {np.degrees(np.arctan2(east, north)) % 360:03.0f}°"
+    )
+    frame = np.array([[east, north, 0], [0, 0, 1], [-north, east, 0]])
+    extent = (0.0, length, stack.grid.z_min, stack.grid.z_max)
+    return Plane(title, np.array([*start, 0]), frame, extent, ("Distance", "Elevation"))
+
+
+def values_on(stack: Stack, plane: Plane) -> np.ndarray:
+    """The first layer's voxels on a plane, as an image whose first row is the lowest."""
+    left, right, bottom, top = plane.extent
+    pixel = max(right - left, top - bottom) / _PIXELS
+    across, up = (
+        low + (np.arange(n := max(1, round((high - low) / pixel))) + 0.5) * (high - low) / n
+        for low, high in ((left, right), (bottom, top))
+    )
+    points = plane.origin + across[None, :, None] * plane.frame[0] + up[:, None, None] * plane.frame[1]
+    return stack.sample(stack.grid.locate(points.reshape(-1, 3)))[0].reshape(len(up), len(across))
+
+
+def cut(mesh: Mesh, plane: Plane) -> np.ndarray:
+    """Where a mesh meets a plane, as (segment, end, across or up)."""
+    corners = plane.project(mesh.vertices)[mesh.triangles]
+    following = np.roll(corners, -1, axis=1)
+    crossed = (corners[..., 2] > 0) != (following[..., 2] > 0)
+    start, end = corners[crossed], following[crossed]
+    return (start + (end - start) * start[:, 2:] / (start[:, 2:] - end[:, 2:]))[:, :2].reshape(-1, 2, 2)
+
+
+def within(segments: np.ndarray, plane: Plane, reach: float) -> tuple[np.ndarray, np.ndarray]:
+    """The parts of (n, 2, 3) segments within `reach` of a plane, projected onto it, and which segments they are."""
+    ends = plane.project(segments)
+    near = np.flatnonzero((ends[..., 2].min(axis=1) <= reach) & (ends[..., 2].max(axis=1) >= -reach))
+    ends = ends[near]
+    run, excess = ends[:, 1:] - ends[:, :1], ends[..., 2:] - np.clip(ends[..., 2:], -reach, reach)
+    return (ends - run * excess / np.where(run[..., 2:] == 0, 1, run[..., 2:]))[..., :2], near
+
+
+def section_figure(
+    stack: Stack,
+    planes: Sequence[Plane],
+    sample: np.ndarray,
+    meshes: Sequence[Mesh],
+    drilling: Drilling | None,
+    reach: float,
+) -> Any:
+    """A panel for each plane, true to scale. `sample` holds values from the whole model, which set the colours."""
+    layer, unit = stack.layers[0], stack.grid.unit
+    shape = max((p.extent[3] - p.extent[2]) / (p.extent[1] - p.extent[0]) for p in planes)
+    columns = min(len(planes), 1 if shape < 0.5 else 2 if shape < 1.3 else 3)
+    rows = -(-len(planes) // columns)
+    height = min(7.5, shape * (7.6 / columns - 0.4)) + 0.8
+    width = min(9.5, columns * ((height - 0.8) / shape + 0.9) + 2.6)
+    figure, grid = new_figure(rows, columns, (max(width, 6), max(3, rows * height + 0.7)), squeeze=False)
+    scale, grades = colour_scale(layer, sample), None
+    for axes, plane in zip(grid.flat, planes, strict=False):
+        image = scale.shown(values_on(stack, plane))
+        picture = axes.imshow(
+            image, scale.colours, scale.norm, extent=plane.extent, origin="lower", interpolation="nearest"
+        )
+        for mesh, colour in zip(meshes, cycle(OUTLINE_COLOURS)):
+            axes.add_collection(LineCollection(list(cut(mesh, plane)), colors=colour, linewidths=1.3, capstyle="round"))
+        if drilling:
+            grades = _draw_holes(axes, drilling, plane, reach)
+        axes.set(xlim=plane.extent[:2], ylim=plane.extent[2:], xlabel=f"{plane.labels[0]} ({unit})")
+        axes.set_ylabel(f"{plane.labels[1]} ({unit})")
+        axes.set_title(plane.title, fontsize=9, loc="left")
+        axes.ticklabel_format(style="plain")
+        axes.locator_params(nbins=4)
+    for axes in grid.flat[len(planes) :]:
+        axes.set_visible(False)
+    for mappable, key in ((grades, drilling and drilling.scale), (picture, scale)):
+        if mappable is not None and key:
+            bar = figure.colorbar(mappable, ax=grid, label=key.title, shrink=0.8 / rows**0.5, aspect=25, pad=0.02)
+            if key.labels:
+                bar.set_ticks(range(len(key.labels)), labels=key.labels)
+    keys = [Line2D([], [], color=colour, label=mesh.name) for mesh, colour in zip(meshes, cycle(OUTLINE_COLOURS))]
+    keys += [Line2D([], [], color="black", lw=0.6, label=f"Holes within {reach:g} {unit}")] * bool(drilling)
+    if keys:
+        figure.legend(handles=keys, loc="outside lower center", ncols=min(4, len(keys)))
+    return figure
+
+
+def _draw_holes(axes: Any, drilling: Drilling, plane: Plane, reach: float) -> Any:
+    traces, near = within(drilling.traces, plane, reach)
+    axes.add_collection(LineCollection(list(traces), colors="black", linewidths=0.6, zorder=4))
+    ends = dict(zip(drilling.hole_of_trace[near], traces[:, 1], strict=True))
+    axes.plot(*np.reshape(list(ends.values()), (-1, 2)).T, "k.", markersize=2.5, zorder=5)
+    for name, end in ends.items() if len(ends) <= _MOST_LABELS else ():
+        axes.annotate(name, end, (0, -3), textcoords="offset points", fontsize=6, ha="center", va="top", zorder=5)
+    if drilling.scale is None:
+        return None
+    intervals, near = within(drilling.intervals, plane, reach)
+    order = np.argsort(drilling.values[near], kind="stable")  # rich intervals on top
+    values, scale = drilling.scale.shown(drilling.values[near][order]), drilling.scale
+    bars = LineCollection(
+        list(intervals[order]), array=values, cmap=scale.colours, norm=scale.norm, linewidths=4, zorder=3
+    )
+    bars.set_capstyle("projecting" if plane.frame[2, 2] else "butt")
+    return axes.add_collection(bars)

@@ -1,0 +1,57 @@
+"""What sections and the 3D viewer share: colour scales, and drillholes ready to draw."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.colors import ListedColormap, Normalize
+
+from ..core.stack import Layer
+
+OUTLINE_COLOURS = ("#d55e00", "#cc79a7", "#56b4e9", "#e69f00", "#009e73", "#999999")
+GRADE_RAMP = "RdPu"
+_RAMPS = {"score": "YlOrBr", "diverging": "RdBu_r", "reversed": "viridis_r", "flag": "YlOrBr"}
+
+
+@dataclass(frozen=True)
+class ColourScale:
+    """Categories are drawn by their position in `codes`, each with its label."""
+
+    title: str
+    colours: Any
+    norm: Normalize
+    codes: np.ndarray
+    labels: list[str]
+
+    def shown(self, values: np.ndarray) -> np.ndarray:
+        return np.where(np.isnan(values), np.nan, np.searchsorted(self.codes, values)) if self.labels else values
+
+
+def colour_scale(layer: Layer, sample: np.ndarray, ramp: str | None = None) -> ColourScale:
+    known = sample[np.isfinite(sample)]
+    if layer.categorical and len(known):
+        codes = np.union1d(known, list(layer.categories))
+        palette = matplotlib.colormaps["tab20"](np.r_[0:20:2, 1:20:2])
+        colours = ListedColormap(palette[np.arange(len(codes)) % len(palette)])
+        return ColourScale(layer.name, colours, Normalize(-0.5, len(codes) - 0.5), codes, [*map(layer.category, codes)])
+    # The top of a score is the point of the picture, so it is not clipped.
+    low, high = np.percentile(known, [1, 100 if layer.style == "score" else 99]) if len(known) else (0, 1)
+    if low == high:
+        low, high = known.min(), known.max() + (known.min() == known.max())
+    if layer.style == "diverging":
+        low, high = -max(-low, high), max(-low, high)
+    title = layer.name + (f" ({layer.unit})" if layer.unit and layer.unit not in layer.name.split("_") else "")
+    colours = matplotlib.colormaps[ramp or _RAMPS.get(layer.style, "viridis")]
+    return ColourScale(title, colours, Normalize(float(low), float(high)), np.empty(0), [])
+
+
+@dataclass(frozen=True)
+class Drilling:
+    """Holes as (n, 2, 3) segments with the name of each, and intervals with the values that colour them."""
+
+    traces: np.ndarray
+    hole_of_trace: np.ndarray
+    intervals: np.ndarray
+    values: np.ndarray
+    scale: ColourScale | None

@@ -1,0 +1,108 @@
+"""The `surface_from_intercepts` tool."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import numpy as np
+
+from ...core import progress
+from ...core.errors import Refusal
+from ...formats.files import InputFile
+from .._declare import tool
+from .._types import Advanced, Field, Length, Options, Table, VectorOut
+from ._shared import write_made
+
+
+@dataclass(frozen=True)
+class Fitted:
+    intercepts: int
+    error: float
+
+
+@tool("Surface from intercepts", "prepare", dimensions=("3d",), tags=["contact", "drillholes", "spline", "wireframe"])
+def surface_from_intercepts(
+    *,
+    drillholes: Table,
+    field: Annotated[Field | None, Options(parent="drillholes")] = None,
+    categories: Sequence[str] = (),
+    contact: Literal["top", "base"] = "top",
+    margin: Advanced[Length | None] = None,
+    output: VectorOut,
+) -> Fitted:
+    """Make a contact surface through the points where drillholes enter or leave a unit.
+
+    The surface is a thin-plate spline in the intercepts' own plane, so it may be steep but not overturned on itself.
+    Holes that start or stop in the unit do not show that contact, and are not used for it.
+
+    Parameters
+    ----------
+    drillholes
+        Drillholes. The output of the drillholes tool or, with no field, 3D points that are on the contact.
+    field
+        Logged field. Such as the rock type.
+    categories
+        Codes of the unit.
+    contact
+        Contact. The top is where a hole first enters the unit, and the base where it last leaves.
+    margin
+        Margin. How far the surface goes beyond the outer intercepts; by default a tenth of their extent.
+    output
+        Surface.
+
+    Returns
+    -------
+    intercepts
+        How many intercepts the surface passes through.
+    error
+        How far it misses intercepts that it is not shown, as a root mean square.
+    """
+    from ...formats.drillholes import has_holes
+    from ...formats.vectors import read_samples
+    from ...surfaces.sheets import sheet_through
+
+    along = None
+    if field and categories:
+        name = f"{'_'.join(categories)}_{contact}"
+        points, along, crs = _intercepts(drillholes, field, categories, contact == "top")
+    elif field or categories or has_holes(drillholes):
+        raise Refusal("Say which contact to follow: give the logged field, and the unit's codes as categories.")
+    else:
+        samples = read_samples(drillholes)
+        if not samples.has_z:
+            raise Refusal(f"{drillholes} has no elevations. Give it Z values or a column named z.")
+        name, points, crs = drillholes.name, samples.points, samples.crs
+    fitted = sheet_through(name, points, margin, along)
+    if np.isfinite(fitted.error):
+        progress.info(
+            f"{name} passes through {len(points)} intercepts, and misses held-out ones by {fitted.error:.3g}."
+        )
+    write_made(output, [fitted.mesh], crs)
+    return Fitted(len(points), fitted.error)
+
+
+def _intercepts(
+    file: InputFile, field: str, categories: Sequence[str], top: bool
+) -> tuple[np.ndarray, np.ndarray, str | None]:
+    """The points of a contact, the direction of the hole at each, and their CRS."""
+    import pandas as pd
+
+    from ...core.table import Table as Columns
+    from ...formats.drillholes import read_holes, read_intervals
+    from ...surfaces.sheets import contact_depths
+
+    holes = read_holes(file)
+    intervals = read_intervals(file, holes)
+    table = Columns.from_frame(pd.DataFrame(intervals.data), str(file))
+    column = table.require([], "the logged field", field)
+    codes = np.array([text.casefold() for text in table.text(column)], object)
+    wanted = [name.strip().casefold() for name in categories]
+    for name in set(wanted) - set(codes):
+        listed = ", ".join(sorted(set(table.text(column)) - {""})[:40])
+        raise Refusal(f"No interval of {file} has '{name}' in '{column}'. It has: {listed}.")
+    member = np.isin(codes, wanted)
+    hole, depth = contact_depths(intervals, member, codes != "", top)
+    if hidden := len(np.unique(intervals.hole[member])) - len(hole):
+        progress.info(f"{hidden} holes {'start' if top else 'stop'} in the unit, so they do not show this contact.")
+    points = holes.at(hole, depth)
+    return points, (holes.at(hole, depth + 1) - points) / holes.scale, holes.crs
