@@ -88,10 +88,14 @@ class Stack(ABC):
         """The same values under other descriptions."""
         return _Described(self, layers)
 
+    def tiles(self) -> list[Window]:
+        """Windows that cover the grid, each cheap enough to read at once."""
+        return self.grid.tiles()
+
     def load(self) -> "ArrayStack":
         """The whole stack in memory, at four bytes a cell and layer."""
         values = np.empty((len(self.layers), *self.grid.shape), np.float32)
-        windows = self.grid.tiles()
+        windows = self.tiles()
         for window, tile in zip(windows, map_tiles(self.read, windows), strict=True):
             values[(slice(None), *window.slices)] = tile
         return ArrayStack(self.grid, self.layers, values)
@@ -125,6 +129,12 @@ class ArrayStack(Stack):
 
     def _read(self, window: Window) -> np.ndarray:
         return self.values[(slice(None), *window.slices)]
+
+    def take(self, positions: Sequence[int]) -> Stack:
+        chosen = list(positions)
+        pick = slice(chosen[0], chosen[0] + 1) if len(chosen) == 1 else chosen
+        layers = [self.layers[i] for i in chosen]
+        return ComputedStack(self.grid, layers, lambda window: self._read(window)[pick])
 
     def load(self) -> "ArrayStack":
         return self

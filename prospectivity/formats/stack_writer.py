@@ -13,7 +13,7 @@ from ..core.grid import BLOCK, Window
 from ..core.stack import Stack
 from ..core.tiles import map_tiles, thread_count
 from .stack_metadata import TAG, encode
-from .styles import write_raster_style
+from .styles import write_stack_style
 
 MAX_BANDS = 65_535
 SAMPLE_SIZE = 100_000
@@ -55,7 +55,7 @@ def write_stack(path: Path, stack: Stack, watch: Callable[[Window, np.ndarray], 
     except RasterioError as error:
         raise Refusal(f"{path.name} could not be written: {error.__cause__ or error} Is the disk full?") from error
     sample = np.concatenate(samples, axis=1)
-    write_raster_style(path.with_suffix(".qml"), grid, layers[0], sample[0])
+    write_stack_style(path.with_suffix(".qml"), grid, layers, sample)
     return sample
 
 

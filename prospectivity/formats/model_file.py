@@ -1,0 +1,92 @@
+"""A trained model: a zip of one JSON file and numeric arrays. Nothing in it can run."""
+
+import io
+import json
+import math
+import zipfile
+import zlib
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..core.errors import Refusal
+from ..core.provenance import Source
+from ..core.run import current_run
+from ..models.registry import method_named
+from ..models.scoring import Trained
+from .files import InputFile
+from .stack_metadata import layers_as_json, layers_from_json
+
+VERSION = 1
+MOST_BYTES = 2**30
+_ARRAY = "$array"
+
+
+def write_model(path: Path, trained: Trained) -> None:
+    record = {
+        "version": VERSION,
+        "method": trained.method.name,
+        **layers_as_json(trained.layers),
+        **{name: getattr(trained, name) for name in ("settings", "seen", "in_3d", "verdict")},
+        "labels": asdict(trained.labels),
+        "state": trained.model.state(),
+        "recipe": current_run().recipe(),
+    }
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+
+        def stored(value: np.ndarray | np.generic) -> Any:
+            if isinstance(value, np.generic):
+                return value.item()
+            name = f"{len(archive.filelist)}.npy"
+            with archive.open(name, "w") as member:
+                np.save(member, value, allow_pickle=False)
+            return {_ARRAY: name}
+
+        archive.writestr("model.json", json.dumps(record, default=stored))
+
+
+def read_model(file: InputFile) -> Trained:
+    try:
+        with zipfile.ZipFile(file.path) as archive:
+            if sum(member.file_size for member in archive.filelist) > MOST_BYTES:
+                raise Refusal(f"{file} unpacks to over {MOST_BYTES // 2**20} MB, more than any model. Check the file.")
+            unread = set(archive.namelist())
+
+            def restored(entry: dict[str, Any]) -> Any:
+                if entry.keys() != {_ARRAY}:
+                    return entry
+                unread.remove(entry[_ARRAY])  # each array once, so that the size above is a true bound
+                return _array(archive.read(entry[_ARRAY]))
+
+            record = json.loads(archive.read("model.json"), object_hook=restored)
+        if record["version"] > VERSION:
+            raise Refusal(f"{file} is a version {record['version']} model, from a later release. Update the plugin.")
+        method, layers = method_named(record["method"]), layers_from_json(record)
+        labels = Source(**record["labels"] | {"sketch": tuple(record["labels"]["sketch"])})
+        seen = [np.ravel(values) for _, values in zip(layers, record["seen"], strict=True)]
+        model = method.restore(record["state"])
+        return Trained(method, record["settings"], model, layers, seen, labels, record["in_3d"], str(record["verdict"]))
+    except Refusal:
+        raise
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        LookupError,
+        ValueError,
+        TypeError,
+        AttributeError,
+        RuntimeError,
+    ) as error:
+        raise Refusal(f"{file} is not a saved model, or is damaged ({error}). Save the model again.") from error
+
+
+def _array(data: bytes) -> np.ndarray:
+    """Read by the bytes that are there, not the size that the header claims."""
+    stream = io.BytesIO(data)
+    np.lib.format.read_magic(stream)
+    shape, fortran, dtype = np.lib.format.read_array_header_1_0(stream)
+    values = np.frombuffer(data, dtype, math.prod(shape), stream.tell())
+    return values.reshape(shape, order="F" if fortran else "C").copy()

@@ -1,0 +1,159 @@
+"""The interface that every model sits behind, to get validation, saving, targets and the report for nothing.
+
+A `Method` prepares label-free features once per job, and fits a `Model` once per fold. Every model must take a missing
+value as no evidence either way: that is also how explanations ask what a layer adds.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ..core.grid import Window
+from ..core.stack import ComputedStack, Layer, Stack
+from .labels import Labels
+
+# Nested dicts and lists of JSON values and numeric arrays: all that a model file can hold.
+State = dict[str, Any]
+SCORE = Layer("score", style="score")
+SPREAD = Layer("spread")
+
+
+@dataclass(frozen=True)
+class Features:
+    """What a method adds to the evidence, without having seen a label.
+
+    The features are the evidence layers, then those of `derived`; `parents` gives the position of the evidence layer
+    behind each derived one, or -1. `reach` is how far a cell's score looks, in the grid's unit.
+    """
+
+    derived: Stack | None = None
+    parents: tuple[int, ...] = ()
+    reach: float = 0.0
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Some cells of the feature stack and their (features, n) values. `parents` has an entry for every feature."""
+
+    stack: Stack
+    parents: np.ndarray
+    cells: np.ndarray
+    values: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def take(self, rows: np.ndarray | slice) -> "Sample":
+        return replace(self, cells=self.cells[rows], values=self.values[:, rows])
+
+    def followed_by(self, other: "Sample") -> "Sample":
+        return replace(self, cells=np.append(self.cells, other.cells), values=np.hstack([self.values, other.values]))
+
+    def without(self, layers: Sequence[int]) -> "Sample":
+        """With some evidence layers, and all that is derived from them, missing everywhere."""
+        blank = np.where(np.isin(self.parents, layers), np.nan, 1).astype(np.float32)[:, None]
+        whole = self.stack
+        stack = ComputedStack(whole.grid, whole.layers, lambda window: whole.read(window) * blank[..., None, None])
+        return replace(self, stack=stack, values=self.values * blank)
+
+
+@dataclass(frozen=True)
+class Training:
+    """All that a fit may see.
+
+    `labelled` and `groups` (camps, blocks or holes) have an entry for each row of `labels`. `background` is a random
+    sample of the `ground_cells` that have evidence: unknown ground, which may well hold ore.
+    """
+
+    labels: Labels
+    labelled: Sample
+    groups: np.ndarray
+    background: Sample
+    ground_cells: int
+    settings: State = field(default_factory=dict)
+    seed: int = 0
+
+    @property
+    def layers(self) -> tuple[Layer, ...]:
+        return self.labelled.stack.layers
+
+    @property
+    def ore(self) -> Sample:
+        return self.labelled.take(self.labels.ore)
+
+    @property
+    def barren(self) -> Sample:
+        return self.labelled.take(~self.labels.ore)
+
+    @property
+    def ore_weights(self) -> np.ndarray:
+        """Weights for `ore`, with a mean of 1. A camp of n deposits counts as the square root of n."""
+        weights, groups = self.labels.weights[self.labels.ore], self.groups[self.labels.ore]
+        sites = self.labels.sites[self.labels.ore]
+        first = np.unique(sites, return_index=True)[1]
+        counts = np.bincount(groups[first], minlength=groups.max() + 1)
+        weights = weights / np.sqrt(np.maximum(counts[groups], 1))
+        return weights / weights.mean()
+
+    def take(self, rows: np.ndarray) -> "Training":
+        """With only some of the labels. The rest leave no trace: their cells are unknown ground again."""
+        labels = self.labels.take(rows)
+        labels = replace(labels, known=np.unique(labels.cells[labels.ore]))
+        return replace(self, labels=labels, labelled=self.labelled.take(rows), groups=self.groups[rows])
+
+    def without(self, layers: Sequence[int]) -> "Training":
+        return replace(self, labelled=self.labelled.without(layers), background=self.background.without(layers))
+
+    def contrast(self, count: int, generator: np.random.Generator) -> Sample:
+        """Up to `count` cells to set against the ore: unknown ground and, for up to half of them, barren rock."""
+        barren = self.barren
+        barren = barren.take(generator.permutation(len(barren))[: count // 2])
+        unknown = np.flatnonzero(~np.isin(self.background.cells, self.labels.cells))
+        return barren.followed_by(self.background.take(generator.permutation(unknown)[: count - len(barren)]))
+
+
+class Model(ABC):
+    """A fitted model. `outputs` describes the rows that it returns; the first is the score, higher being better."""
+
+    outputs: Sequence[Layer] = (SCORE, SPREAD)
+
+    @abstractmethod
+    def score(self, sample: Sample) -> np.ndarray:
+        """(outputs, n) for some cells. A model that looks at neighbours reads them from `sample.stack`."""
+
+    def score_window(self, features: Stack, window: Window) -> np.ndarray:
+        """(outputs, n) for all the cells of a window. Cells with no evidence are blanked afterwards."""
+        values = features.read(window).reshape(len(features.layers), -1)
+        return self.score(Sample(features, np.empty(0, int), features.grid.cells_in(window).ravel(), values))
+
+    @abstractmethod
+    def state(self) -> State:
+        """What `Method.restore` needs to make the model again."""
+
+
+class Method(ABC):
+    """A way to fit models. The registry makes one with no arguments; a tool may pass options of its own."""
+
+    name: ClassVar[str]
+    title: ClassVar[str]
+    needs_response: ClassVar[bool] = False
+    uses_torch: ClassVar[bool] = False
+
+    def settings(self, evidence: Stack, background: Sample, ground_cells: int) -> State:
+        """Label-free choices, such as scales and class breaks. They are saved with the model."""
+        return {}
+
+    def features(self, evidence: Stack, settings: State) -> Features:
+        """Called when fitting, and again on new evidence when a saved model is applied."""
+        return Features()
+
+    @abstractmethod
+    def fit(self, training: Training) -> Model:
+        """Any tuning must hold out whole `training.groups`."""
+
+    @abstractmethod
+    def restore(self, state: State) -> Model:
+        """The state may come from a stranger's file: index nothing by it unchecked in a compiled kernel."""

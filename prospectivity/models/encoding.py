@@ -1,0 +1,147 @@
+"""Turn features into the complete, evenly scaled numbers that most learners need."""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+from numba import njit
+
+from ..core.errors import Refusal
+from .base import State, Training
+
+KNOTS = 32
+TAIL = 2.9  # normal scores reach about the highest and lowest 0.2% of the ground
+MOST_CATEGORIES = 40
+_SCORES = np.linspace(-TAIL, TAIL, KNOTS)
+_SHARES = np.array([NormalDist().cdf(score) for score in _SCORES])
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """Normal scores for numbers, and an indicator for each common category. Constant features are dropped.
+
+    Column c is feature `rows[c]`: an indicator of `codes[c]` if that is not NaN, or else interpolated from `knots[c]`
+    to `scores[c]`. A missing value becomes `neutral[c]`, half-way between the ore's mean and the ground's, where the
+    two are equally likely. The ground's own mean would count against a cell.
+    """
+
+    rows: np.ndarray
+    codes: np.ndarray
+    knots: np.ndarray
+    scores: np.ndarray
+    neutral: np.ndarray
+
+    def __post_init__(self) -> None:
+        count = len(self.rows)
+        shapes = [array.shape for array in vars(self).values()]
+        if shapes != [(count,), (count,), (count, KNOTS), (count, KNOTS), (count,)] or (self.rows < 0).any():
+            raise Refusal("The model's scaling is damaged. Train and save the model again.")
+
+    @classmethod
+    def fit(cls, training: Training) -> "Encoder":
+        ore, ground, weights = training.ore.values, training.background.values, training.ore_weights
+        columns = []
+        for row, layer in enumerate(training.layers):
+            values = np.sort(ground[row][~np.isnan(ground[row])])
+            if not len(values) or (values[0] == values[-1] and not (np.abs(ore[row] - values[0]) > 0).any()):
+                continue
+            if layer.categorical:
+                columns += [(row, code, _SCORES, _SCORES) for code in _common_codes(values, ore[row], weights)]
+            else:
+                columns.append((row, np.nan, *_normal_scores(values, ore[row])))
+        if not columns:
+            raise Refusal("Every layer is constant or empty, so nothing can be learned. Check the evidence.")
+        rows, codes, knots, scores = (np.array(part) for part in zip(*columns, strict=True))
+        encoder = cls(rows, *(part.astype(np.float32) for part in (codes, knots, scores, np.full(len(rows), np.nan))))
+        of_ground, of_ore = np.nanmean(encoder.encode(ground[:, :5000]), axis=1), encoder.encode(ore)
+        seen = ~np.isnan(of_ore) * weights
+        # One imagined deposit on average ground keeps this defined when no deposit has the layer.
+        of_ore = ((np.nan_to_num(of_ore) * seen).sum(axis=1) + of_ground) / (seen.sum(axis=1) + 1)
+        encoder.neutral[:] = np.nan_to_num((of_ground + of_ore) / 2)
+        return encoder
+
+    def encode(self, values: np.ndarray) -> np.ndarray:
+        """(columns, n) from (features, n)."""
+        if self.rows.max() >= len(values):
+            raise Refusal("The model reads more layers than it lists. Train and save the model again.")
+        encoded = np.empty((len(self.rows), values.shape[1]), np.float32)
+        tables = (
+            np.ascontiguousarray(part, np.float32) for part in (self.codes, self.knots, self.scores, self.neutral)
+        )
+        _encode(np.ascontiguousarray(values, np.float32), self.rows.astype(np.int64), *tables, encoded)
+        return encoded
+
+    def design(self, ore: np.ndarray, others: np.ndarray, generator: np.random.Generator) -> np.ndarray:
+        """(n, columns) rows to train on: the ore, then the others.
+
+        Gaps are filled with values drawn from both classes alike, so that a learner cannot take the gaps themselves,
+        which mostly show where nobody has looked, for evidence.
+        """
+        values = np.hstack([ore, others])
+        encoded, missing = self.encode(values), np.isnan(values[self.rows])
+        balance = np.repeat([1 / ore.shape[1], 1 / others.shape[1]], [ore.shape[1], others.shape[1]])
+        for column in np.flatnonzero(missing.any(axis=1) & ~missing.all(axis=1)):
+            gaps, chance = missing[column], balance * ~missing[column]
+            encoded[column, gaps] = generator.choice(encoded[column], gaps.sum(), p=chance / chance.sum())
+        return np.ascontiguousarray(encoded.T)
+
+    def take(self, columns: np.ndarray) -> "Encoder":
+        return Encoder(**{name: array[columns] for name, array in vars(self).items()})
+
+    def state(self) -> State:
+        """`Encoder(**state)` restores it."""
+        return dict(vars(self))
+
+
+def _common_codes(ground: np.ndarray, ore: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    known = ~np.isnan(ore)
+    codes, which = np.unique(np.append(ground, ore[known]), return_inverse=True)
+    share = np.bincount(which, np.append(np.full(len(ground), 1 / len(ground)), weights[known] / weights.sum()))
+    return codes[np.sort(np.argsort(-share, kind="stable")[:MOST_CATEGORIES])]
+
+
+def _normal_scores(ground: np.ndarray, ore: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    knots = ground[(_SHARES * len(ground)).astype(int)]
+    # A rare value, such as a flag on a few cells, must stay apart from the common one.
+    if knots[0] == knots[1]:
+        knots[0] = np.nanmin([ground[0], *ore])
+    if knots[-1] == knots[-2]:
+        knots[-1] = np.nanmax([ground[-1], *ore])
+    middle = (np.searchsorted(ground, knots, "left") + np.searchsorted(ground, knots, "right")) / (2 * len(ground))
+    return knots, np.interp(middle, _SHARES, _SCORES)
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _encode(
+    values: np.ndarray,
+    rows: np.ndarray,
+    codes: np.ndarray,
+    knots: np.ndarray,
+    scores: np.ndarray,
+    neutral: np.ndarray,
+    encoded: np.ndarray,
+) -> None:
+    slopes = np.empty(KNOTS - 1, np.float32)
+    for column in range(len(rows)):
+        source, out, code, fill = values[rows[column]], encoded[column], codes[column], neutral[column]
+        if not np.isnan(code):
+            for cell in range(len(source)):
+                out[cell] = fill if np.isnan(source[cell]) else np.float32(source[cell] == code)
+            continue
+        at, base = knots[column].copy(), scores[column, 0]
+        for knot in range(KNOTS - 1):
+            width = at[knot + 1] - at[knot]
+            slopes[knot] = (scores[column, knot + 1] - scores[column, knot]) / width if width > 0 else 0
+        # A sum of ramps has no search in it, so it runs in vector lanes.
+        for cell in range(len(source)):
+            value, total = source[cell], base
+            for knot in range(KNOTS - 1):
+                low, high = at[knot], at[knot + 1]
+                held = value if value > low else low
+                total += ((held if held < high else high) - low) * slopes[knot]
+            out[cell] = fill if np.isnan(value) else total
+
+
+def warm_up() -> None:
+    table = np.zeros((1, KNOTS))
+    Encoder(np.zeros(1, int), np.zeros(1), table, table, np.zeros(1)).encode(np.zeros((1, 1)))

@@ -1,0 +1,75 @@
+"""What is known: the cells that hold ore, and those that drilling has shown to be barren. All else is unknown."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..core.provenance import Source
+
+MOST_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A row for each labelled cell of each site, where a site is a deposit or a drillhole.
+
+    A deposit's rows share its weight, so a large outline counts for no more than a point. In a voxel model each row
+    weighs 1. `response` is the grade, or whatever else a regression is to predict, and NaN where there is none.
+    `known` lists every ore cell, sorted, even when the rows are a sample of them.
+    """
+
+    cells: np.ndarray
+    ore: np.ndarray
+    sites: np.ndarray
+    weights: np.ndarray
+    response: np.ndarray
+    known: np.ndarray
+    source: Source
+    drilled: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        cells: np.ndarray,
+        *,
+        ore: np.ndarray | None = None,
+        sites: np.ndarray | None = None,
+        weights: np.ndarray | None = None,
+        response: np.ndarray | None = None,
+        source: Source | None = None,
+        drilled: bool = False,
+    ) -> "Labels":
+        """By default each cell is a deposit of its own, of weight 1."""
+        count = len(cells)
+        ore = np.ones(count, bool) if ore is None else ore
+        return cls(
+            cells,
+            ore,
+            np.arange(count) if sites is None else sites,
+            np.ones(count) if weights is None else weights,
+            np.full(count, np.nan) if response is None else response,
+            np.unique(cells[ore]),
+            source or Source("deposits", "labels"),
+            drilled,
+        )
+
+    @property
+    def ore_sites(self) -> int:
+        return len(np.unique(self.sites[self.ore]))
+
+    def take(self, rows: np.ndarray) -> "Labels":
+        """Some rows; `known` stays whole."""
+        return replace(
+            self, **{name: getattr(self, name)[rows] for name in ("cells", "ore", "sites", "weights", "response")}
+        )
+
+    def thinned(self) -> "Labels":
+        """About `MOST_ROWS` rows of ore and as many barren, at most, with every site and its total weight kept."""
+        if len(self.cells) <= MOST_ROWS:
+            return self
+        _, first, part = np.unique(2 * self.sites + self.ore, return_index=True, return_inverse=True)
+        chance = MOST_ROWS / np.bincount(self.ore, minlength=2)[self.ore.astype(int)]
+        keep = np.random.default_rng(0).random(len(part)) < chance
+        keep[first[np.bincount(part, keep) == 0]] = True
+        scale = np.bincount(part, self.weights) / np.bincount(part, self.weights * keep)
+        return replace(self, weights=self.weights * scale[part]).take(keep)
