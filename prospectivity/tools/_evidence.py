@@ -25,7 +25,7 @@ def open_evidence(
     categorical: Sequence[InputFile] = (),
     *,
     fields: Sequence[str] = (),
-    reference: InputFile | None = None,
+    reference: InputFile | Grid | None = None,
     cell_size: float | None = None,
     mask: InputFile | None = None,
 ) -> Stack:
@@ -39,7 +39,9 @@ def open_evidence(
         raise Refusal("There is no evidence. Give at least one numeric or categorical layer.")
     rasters = [open_raster(file, categorical=kind) if is_raster(file) else None for file, kind in entries]
     masks = []
-    if reference:
+    if isinstance(reference, Grid):
+        grid = reference
+    elif reference:
         chosen = open_reference(reference)
         grid = with_cell_size(chosen.grid, cell_size)
         masks += [open_stack(reference, grid).select([INSIDE])] if chosen.mask else []

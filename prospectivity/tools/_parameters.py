@@ -14,6 +14,7 @@ from typing import Annotated, Any, Literal
 from ..core.crs import as_wkt
 from ..core.errors import Refusal
 from ..formats.files import InputFile
+from . import _shared_help
 from ._types import Extent
 
 INPUT_KINDS = ("raster", "vector", "table", "layer", "surface", "file")
@@ -151,7 +152,7 @@ def split_docstring(function: Callable[..., Any]) -> tuple[str, dict[str, dict[s
 
 def read_parameters(function: Callable[..., Any]) -> list[Parameter]:
     """The first sentence of a parameter's entry in the docstring is its label, and the rest its help."""
-    documented = split_docstring(function)[1].get("Parameters", {})
+    documented = _shared_help.PARAMETERS | split_docstring(function)[1].get("Parameters", {})
     hints = typing.get_type_hints(function, include_extras=True)
     parameters = []
     for name, declared in inspect.signature(function).parameters.items():
@@ -172,7 +173,7 @@ def read_results(function: Callable[..., Any]) -> list[dict[str, str]]:
     returned = typing.get_type_hints(function)["return"]
     if not is_dataclass(returned):
         return []
-    documented = split_docstring(function)[1].get("Returns", {})
+    documented = _shared_help.RESULTS | split_docstring(function)[1].get("Returns", {})
     results = []
     for name, hint in typing.get_type_hints(returned, include_extras=True).items():
         details = _details(hint)

@@ -1,0 +1,32 @@
+"""The public map cases, opened from their files as they are."""
+
+import os
+from pathlib import Path
+
+from prospectivity.formats.files import InputFile
+from prospectivity.tools._evidence import open_evidence
+from prospectivity.tools.modelling._labels import read_labels
+
+MAPS = Path(os.environ.get("PROSPECTIVITY_DATA", Path(__file__).parents[3] / "shared" / "data")) / "maps"
+# Numeric layers, categorical layers and deposits, as patterns.
+CASES = {
+    "carlin": (["*_rcl/hdr.adf"], ["geologia/hdr.adf"], "TrainGP.shp"),
+    "cloncurry": (
+        ["CalculateWeights/Dist2Breccia.tif", "CalculateWeights/FaultDensity.tif", "CalculateResponse/Dist2Fault.tif"],
+        ["CalculateWeights/StratNo.tif"],
+        "CalculateWeights/IOCG_Deposits.shp",
+    ),
+    "south_china": (["Faults.tif", "Granite.tif", "Strata.tif", "Idw_[!xy]*.tif"], [], "Li_deposits0.tif"),
+    "arizona": (["geophysics/*.tif"], [], "deposits/porphyry deposits.geojson"),
+    "saudi": (["raster/*/*.tif"], [], "vector/mineral occurrences.geojson"),
+}
+
+
+def open_case(name):
+    numeric, categorical, deposits = CASES[name]
+    files = [
+        [InputFile(path) for pattern in patterns for path in sorted((MAPS / name).glob(pattern))]
+        for patterns in (numeric, categorical)
+    ]
+    evidence = open_evidence(*files)
+    return evidence, read_labels(evidence.grid, InputFile(MAPS / name / deposits))
