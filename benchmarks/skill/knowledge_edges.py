@@ -16,8 +16,8 @@ from prospectivity.synthetic.fault_veins import share_of_corridor_above
 from prospectivity.tools.modelling._study import Study
 from prospectivity.validation.held_out import cross_validate
 
-# The layer of each case that gives the distance to faults. Arizona's geophysics has none.
-STRUCTURE = {"carlin": "falha_rcl", "cloncurry": "Dist2Fault", "south_china": "Faults", "arizona": None}
+# The layer of each case that gives the distance to faults. The last two have none.
+STRUCTURE = {"carlin": "falha_rcl", "cloncurry": "Dist2Fault", "south_china": None, "arizona": None}
 
 
 def planted() -> None:

@@ -29,10 +29,10 @@ def make_fault_veins(seed: int, side: int = 240, deposits: int = 160) -> tuple[A
     faults = shapely.transform(terrane.faults, lambda kilometres: 1000 * kilometres)
     distance = distance_stack(faults, grid, to_faults).load().values[0, 0]
     veins = (distance < CELL) * (canvas.noise(2) > 0.6)
-    copper, arsenic = (0.8 * veins + canvas.random.normal(size=veins.shape) for _ in range(2))
+    copper, arsenic = (0.8 * veins + canvas.generator.normal(size=veins.shape) for _ in range(2))
     layers = [Layer("lithology", categorical=True), to_faults, Layer("copper"), Layer("arsenic")]
     evidence = ArrayStack(grid, layers, np.array([terrane.rock, distance, copper, arsenic]))
-    return evidence, canvas.random.choice(np.flatnonzero(veins), deposits, replace=False)
+    return evidence, canvas.generator.choice(np.flatnonzero(veins), deposits, replace=False)
 
 
 def share_of_corridor_above(method: Method, seed: int) -> float:

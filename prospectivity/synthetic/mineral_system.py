@@ -38,11 +38,11 @@ class MineralSystem:
 
 def mineralise(canvas: Canvas, terrane: Terrane, style: Style, *, count: int, discovered: float) -> MineralSystem:
     """Place deposits in camps on favourable ground, and discover the easier ones."""
-    random = canvas.random
+    generator = canvas.generator
     # Part of the control is on no map, as in any real district.
     favourability = np.exp(_controls(canvas, terrane, style) + 0.6 * canvas.noise(3))
     camps = _camps(canvas, favourability, max(1, round(count / 3)))
-    camp = np.concatenate([np.arange(len(camps)), random.integers(len(camps), size=count)])[:count]
+    camp = np.concatenate([np.arange(len(camps)), generator.integers(len(camps), size=count)])[:count]
     x, y = canvas.centres()
     deposits = np.empty((count, 2))
     for index, (east, north) in enumerate(camps):
@@ -50,14 +50,14 @@ def mineralise(canvas: Canvas, terrane: Terrane, style: Style, *, count: int, di
         deposits[camp == index] = canvas.draw(favourability * nearby, int((camp == index).sum()))
 
     # Luck is mostly shared by a camp: once one deposit is found its neighbours soon follow.
-    difficulty = random.normal(size=len(camps))[camp] + 0.4 * random.normal(size=count)
+    difficulty = generator.normal(size=len(camps))[camp] + 0.4 * generator.normal(size=count)
     difficulty += 1.5 * terrane.covered[canvas.cells(deposits)]
     known = np.argsort(np.argsort(difficulty)) < round(discovered * count)
 
     centres = np.vstack([deposits, canvas.draw(favourability**0.3, 2 * count)])
-    vigour = random.lognormal(0, 0.5, len(centres))
+    vigour = generator.lognormal(0, 0.5, len(centres))
     metal, clay, gossan, magnetite = (
-        _footprint(canvas, centres, vigour * (random.random(len(centres)) < shown), radius)
+        _footprint(canvas, centres, vigour * (generator.random(len(centres)) < shown), radius)
         for radius, shown in ((0.8, 0.6), (0.4, 0.55), (0.28, 0.45), (0.35, 0.5))
     )
     magnetite *= {"porphyry": 0.4, "orogenic": -0.3, "skarn": 0.8, "iocg": 1.5}[style]
@@ -81,7 +81,7 @@ def _controls(canvas: Canvas, terrane: Terrane, style: Style) -> Field:
         case "skarn":
             plutons = terrane.stocks | (terrane.rock == GRANITE)
             margin = near(plutons, 0.9) * near(~plutons, 0.3)
-            return (3.5 + host) * margin + near(conduits, 0.6)
+            return (5.5 + 0.7 * host) * margin + near(conduits, 0.6)
         case "iocg":
             return host + 3 * near(junctions, 1.5) + 2 * near(conduits, 1)
 
@@ -100,6 +100,6 @@ def _camps(canvas: Canvas, favourability: Field, count: int) -> Field:
 def _footprint(canvas: Canvas, centres: Field, vigour: Field, radius: float) -> Field:
     """Patchy haloes that peak at about each centre's vigour, a little to one side of it."""
     sources = np.zeros((canvas.rows, canvas.columns))
-    np.add.at(sources, canvas.cells(centres + canvas.random.normal(0, radius / 2, centres.shape)), vigour)
+    np.add.at(sources, canvas.cells(centres + canvas.generator.normal(0, radius / 2, centres.shape)), vigour)
     peak = max(1, 2 * np.pi * (radius / canvas.cell) ** 2)
     return np.tanh(canvas.blurred(sources, radius) * peak / 2) * 2 * np.exp(0.25 * canvas.noise(0.25))

@@ -62,7 +62,7 @@ def magnetics(canvas: Canvas, terrane: Terrane, system: MineralSystem) -> Field:
     sources = terrane.rock_property("magnetisation") * np.exp(0.3 * canvas.noise(0.7))
     sources += 0.9 * canvas.blurred(terrane.stocks, 0.3) + system.magnetite
     field = 220 * _field_of_slab(canvas, sources, magnetic=True)
-    return field + _regional(canvas, 4) + canvas.random.normal(0, 1.5, field.shape)
+    return field + _regional(canvas, 4) + canvas.generator.normal(0, 1.5, field.shape)
 
 
 def gravity(canvas: Canvas, terrane: Terrane, system: MineralSystem) -> Field:
@@ -71,7 +71,7 @@ def gravity(canvas: Canvas, terrane: Terrane, system: MineralSystem) -> Field:
     contrast += 0.08 * system.magnetite - 0.05 * terrane.stocks - 0.04 * terrane.covered
     # An endless slab 1 km thick pulls 41.9 mGal for each g/cm³.
     field = 41.9 * _field_of_slab(canvas, contrast, magnetic=False)
-    return field - 110 + _regional(canvas, 0.3) + canvas.random.normal(0, 0.03, field.shape)
+    return field - 110 + _regional(canvas, 0.3) + canvas.generator.normal(0, 0.03, field.shape)
 
 
 def reflectance(canvas: Canvas, terrane: Terrane, system: MineralSystem) -> Field:
@@ -89,12 +89,12 @@ def reflectance(canvas: Canvas, terrane: Terrane, system: MineralSystem) -> Fiel
     )
     spectra = np.array(list(BANDS.values()))
     image = brightness * spectra[:, :1, None] * np.exp(np.tensordot(spectra[:, 1:], surface, 1))
-    return np.clip(image * canvas.random.normal(1, 0.003, image.shape), 0.001, 1)
+    return np.clip(image * canvas.generator.normal(1, 0.003, image.shape), 0.001, 1)
 
 
 def sediments(canvas: Canvas, terrane: Terrane, system: MineralSystem) -> Sediments:
     """About five samples to 4 km², from two surveys whose laboratories differ a little."""
-    random = canvas.random
+    generator = canvas.generator
     count = int(np.clip(canvas.size.prod() * 1.25, 60, 20_000))
     sites = canvas.draw(np.where(terrane.covered, 0.5, 1), count)
     exposure = canvas.blurred(np.where(terrane.covered, 0.15, 1), 0.4)
@@ -106,18 +106,18 @@ def sediments(canvas: Canvas, terrane: Terrane, system: MineralSystem) -> Sedime
         ]
     )
     # A sample speaks for ground some way upstream of its site.
-    rows, columns = canvas.cells(sites + random.normal(0, 0.25, sites.shape))
-    at_sites = signals[:, rows, columns].T + random.normal(0, 0.25, (count, 3))
+    rows, columns = canvas.cells(sites + generator.normal(0, 0.25, sites.shape))
+    at_sites = signals[:, rows, columns].T + generator.normal(0, 0.25, (count, 3))
     logs = at_sites @ np.array([element.loadings for element in ELEMENTS]).T
     later = sites[:, 0] > 0.6 * canvas.size[0]
-    logs += random.normal(0, 0.2, logs.shape) + later[:, None] * random.normal(0, 0.08, len(ELEMENTS))
+    logs += generator.normal(0, 0.2, logs.shape) + later[:, None] * generator.normal(0, 0.08, len(ELEMENTS))
     assays = np.exp(logs) * [element.background for element in ELEMENTS]
     return Sediments(sites, np.where(later, "East", "West"), assays)
 
 
 def _regional(canvas: Canvas, gradient: float) -> Field:
     x, y = canvas.centres()
-    east, north = canvas.random.normal(0, gradient, 2)
+    east, north = canvas.generator.normal(0, gradient, 2)
     return east * (x - x.mean()) + north * (y - y.mean())
 
 

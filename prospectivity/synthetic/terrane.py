@@ -45,7 +45,7 @@ class Canvas:
     rows: int
     columns: int
     cell: float
-    random: np.random.Generator
+    generator: np.random.Generator
 
     @property
     def size(self) -> Field:
@@ -61,7 +61,7 @@ class Canvas:
     def noise(self, scale: float) -> Field:
         """A smooth random field of mean 0 and deviation 1 that varies over about `scale`."""
         step = max(1, int(scale / self.cell / 3))
-        white = self.random.standard_normal((self.rows // step + 2, self.columns // step + 2))
+        white = self.generator.standard_normal((self.rows // step + 2, self.columns // step + 2))
         coarse = ndimage.gaussian_filter(white, scale / self.cell / step, mode="wrap")
         field = ndimage.zoom(coarse, step, order=3 if step > 1 else 0)[: self.rows, : self.columns]
         return (field - field.mean()) / field.std()
@@ -90,10 +90,10 @@ class Canvas:
 
     def draw(self, intensity: Field, count: int) -> Field:
         """Places drawn in proportion to an intensity, as rows of x and y."""
-        cells = self.random.choice(intensity.size, count, p=intensity.ravel() / intensity.sum())
+        cells = self.generator.choice(intensity.size, count, p=intensity.ravel() / intensity.sum())
         row, column = np.divmod(cells, self.columns)
         corner = np.column_stack([column, self.rows - 1 - row])
-        return (corner + self.random.uniform(0.1, 0.9, (count, 2))) * self.cell
+        return (corner + self.generator.uniform(0.1, 0.9, (count, 2))) * self.cell
 
 
 @dataclass(frozen=True)
@@ -116,20 +116,20 @@ class Terrane:
 
 def make_terrane(canvas: Canvas, cover: float) -> Terrane:
     """Fold and fault a volcanic arc, intrude it along its main faults, and bury a share of it."""
-    random, area = canvas.random, canvas.size.prod()
-    strike = random.uniform(60, 120)
+    generator, area = canvas.generator, canvas.size.prod()
+    strike = generator.uniform(60, 120)
     main_traces = [
-        _trace(canvas, place, strike + random.normal(0, 7), 3 * np.hypot(*canvas.size))
+        _trace(canvas, place, strike + generator.normal(0, 7), 3 * np.hypot(*canvas.size))
         for place in _spread_across(canvas, strike)
     ]
     rock = _strata(canvas, strike, main_traces)
     traces = {"Regional": main_traces, "Cross": [], "Minor": []}
     for _ in range(max(3, round(area / 110))):
-        place = random.uniform(0, canvas.size)
-        traces["Cross"].append(_trace(canvas, place, strike + random.normal(62, 9), random.uniform(9, 24)))
+        place = generator.uniform(0, canvas.size)
+        traces["Cross"].append(_trace(canvas, place, strike + generator.normal(62, 9), generator.uniform(9, 24)))
     for _ in range(max(4, round(area / 40))):
-        place, azimuth = random.uniform(0, canvas.size), strike + random.normal(-25, 25)
-        traces["Minor"].append(_trace(canvas, place, azimuth, random.uniform(2, 7)))
+        place, azimuth = generator.uniform(0, canvas.size), strike + generator.normal(-25, 25)
+        traces["Minor"].append(_trace(canvas, place, azimuth, generator.uniform(2, 7)))
     kinds = np.array([kind for kind, lines in traces.items() for _ in lines])
     faults = np.array([shapely.LineString(line) for lines in traces.values() for line in lines])
     faults = shapely.clip_by_rect(faults, 0, 0, *canvas.size)
@@ -151,14 +151,14 @@ def _direction(azimuth: float | Field) -> Field:
 def _spread_across(canvas: Canvas, strike: float) -> Field:
     """Places about 11 km apart on a line across the strike."""
     count = max(2, round(canvas.size[1] / 11))
-    shares = (np.arange(count) + canvas.random.uniform(0.3, 0.7, count)) / count - 0.5
+    shares = (np.arange(count) + canvas.generator.uniform(0.3, 0.7, count)) / count - 0.5
     return canvas.size / 2 + shares[:, None] * canvas.size[1] * _direction(strike + 90)
 
 
 def _trace(canvas: Canvas, middle: Field, azimuth: float, length: float) -> Field:
     """A gently sinuous line."""
     steps = max(4, round(length / 0.4))
-    bends = ndimage.gaussian_filter1d(canvas.random.normal(0, 35, steps), 5)
+    bends = ndimage.gaussian_filter1d(canvas.generator.normal(0, 35, steps), 5)
     line = np.cumsum(_direction(azimuth + bends) * length / steps, axis=0)
     return line - line[steps // 2] + middle
 
@@ -170,9 +170,9 @@ def _strata(canvas: Canvas, strike: float, main_traces: list[Field]) -> NDArray[
     height = across / 2.4 + 0.7 * canvas.noise(4) + 0.06 * canvas.noise(0.6)
     for trace in main_traces:
         beyond = across > np.interp(along, trace @ _direction(strike), trace @ _direction(strike + 90))
-        fold = np.sin(along / canvas.random.uniform(3, 6) + canvas.random.uniform(0, 7))
-        height += beyond * (canvas.random.uniform(1, 3) + 0.8 * fold)
-    return canvas.random.permutation(GRANITE)[np.floor(height).astype(int) % GRANITE]
+        fold = np.sin(along / canvas.generator.uniform(3, 6) + canvas.generator.uniform(0, 7))
+        height += beyond * (canvas.generator.uniform(1, 3) + 0.8 * fold)
+    return canvas.generator.permutation(GRANITE)[np.floor(height).astype(int) % GRANITE]
 
 
 def _bodies(canvas: Canvas, intensity: Field, count: int, radii: tuple[float, float]) -> Mask:
@@ -181,7 +181,7 @@ def _bodies(canvas: Canvas, intensity: Field, count: int, radii: tuple[float, fl
     margin = 1 + 0.16 * canvas.noise(radii[0] / 1.5)
     mask = np.zeros(intensity.shape, bool)
     for east, north in canvas.draw(intensity, count):
-        stretch = canvas.random.uniform(0.75, 1.35)
+        stretch = canvas.generator.uniform(0.75, 1.35)
         reach = np.hypot((x - east) / stretch, (y - north) * stretch)
-        mask |= reach < canvas.random.uniform(*radii) * margin
+        mask |= reach < canvas.generator.uniform(*radii) * margin
     return mask

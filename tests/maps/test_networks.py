@@ -239,3 +239,9 @@ def test_the_unet_refuses_voxels(torch):
 def test_declaring_the_tools_does_not_import_torch():
     code = "import sys; from prospectivity.tools import gat, woe, prospect; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_without_torch_the_tool_says_what_to_install(inputs, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch_geometric", None)
+    with pytest.raises(Refusal, match="'networks' extra"):
+        tools.gat(**inputs)

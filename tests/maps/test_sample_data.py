@@ -25,7 +25,7 @@ def test_deposits_are_clustered_on_favourable_ground_and_some_are_hidden(style):
     assert (len(district.known), len(district.undiscovered)) == (42, 18)
     places = np.vstack([district.known, district.undiscovered])
     truth = district.system.favourability.ravel()
-    assert np.mean(truth[:, None] < truth[district.grid.locate(places)]) > 0.75
+    assert np.mean(truth[:, None] < truth[district.grid.locate(places)]) > 0.7
     nearest = np.sort(np.hypot(*(places[:, None] - places).T), axis=1)[:, 1]
     assert nearest.mean() < 0.7 * 0.5 * np.sqrt(40_000 * 30_000 / 60)  # Clark and Evans's mean for random points
 

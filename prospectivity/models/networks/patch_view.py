@@ -43,8 +43,8 @@ class PatchView(View):
         joined.layout[:, 0] = np.arange(len(joined.layout))
         return joined
 
-    def minibatch(self, batch: Batch, random: np.random.Generator) -> tuple[Batch, np.ndarray]:
-        rows = random.permutation(len(batch.layout))[:PATCHES_A_STEP]
+    def minibatch(self, batch: Batch, generator: np.random.Generator) -> tuple[Batch, np.ndarray]:
+        rows = generator.permutation(len(batch.layout))[:PATCHES_A_STEP]
         return self.join([Batch(batch.features[rows], batch.missing[rows], batch.layout[rows])]), rows
 
     def logits(self, network: nn.Module, features: Tensor, layout: np.ndarray) -> Tensor:

@@ -42,13 +42,13 @@ def new_network(view: View, columns: int) -> nn.Module:
 
 def train_networks(view: View, encoder: Encoder, training: Training) -> list[nn.Module]:
     def train(number: int) -> nn.Module:
-        random = np.random.default_rng([training.seed, number])
+        generator = np.random.default_rng([training.seed, number])
         network = new_network(view, len(encoder.rows))
-        initialise(network, random)
+        initialise(network, generator)
         optimiser = torch.optim.Adam(network.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY)
         for epoch in range(EPOCHS):
             optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 + math.cos(math.pi * epoch / EPOCHS)) / 2
-            train_step(view, network, optimiser, bags[number], random)
+            train_step(view, network, optimiser, bags[number], generator)
         return network
 
     bags = gather_bags(view, encoder, training)
@@ -57,11 +57,11 @@ def train_networks(view: View, encoder: Encoder, training: Training) -> list[nn.
 
 def gather_bags(view: View, encoder: Encoder, training: Training) -> list[Bag]:
     """Read the labelled cells' receptive fields, for all the bags in one pass over the stack."""
-    random = np.random.default_rng(training.seed)
+    generator = np.random.default_rng(training.seed)
     ore, ore_weights, drawn = training.ore, training.ore_weights, []
     for number in range(BAGS):
-        rows = random.permutation(len(ore))[: view.most_ore]
-        others = training.contrast(view.others, random)
+        rows = generator.permutation(len(ore))[: view.most_ore]
+        others = training.contrast(view.others, generator)
         both = ore.take(rows).followed_by(others)
         weights = np.append(ore_weights[rows] / ore_weights[rows].sum(), np.full(len(others), 1 / len(others)))
         drawn.append((np.full(len(both), number), both.cells, np.arange(len(both)) < len(rows), weights))
@@ -76,26 +76,26 @@ def gather_bags(view: View, encoder: Encoder, training: Training) -> list[Bag]:
     for number in range(BAGS):
         parts, batches = zip(*(tile.pop(number) for tile in tiles if number in tile), strict=True)
         rows, batch = np.concatenate(parts), view.join(batches)
-        _fill_gaps(batch, donors, random)
+        _fill_gaps(batch, donors, generator)
         bags.append(Bag(batch, is_ore[rows], weights[rows]))
     return bags
 
 
-def initialise(network: nn.Module, random: np.random.Generator) -> None:
+def initialise(network: nn.Module, generator: np.random.Generator) -> None:
     """Glorot's uniform weights, and no bias."""
     for parameter in network.parameters():
         shape = parameter.shape
         limit = math.sqrt(6 / (sum(shape[:2]) * math.prod(shape[2:]))) if len(shape) > 1 else 0
-        parameter.data.copy_(torch.from_numpy(random.uniform(-limit, limit, shape)))
+        parameter.data.copy_(torch.from_numpy(generator.uniform(-limit, limit, shape)))
 
 
 def train_step(
-    view: View, network: nn.Module, optimiser: torch.optim.Optimizer, bag: Bag, random: np.random.Generator
+    view: View, network: nn.Module, optimiser: torch.optim.Optimizer, bag: Bag, generator: np.random.Generator
 ) -> None:
     """Noise on the evidence keeps a network from learning its few deposits by heart."""
-    batch, rows = view.minibatch(bag.batch, random)
+    batch, rows = view.minibatch(bag.batch, generator)
     shape = (*batch.features.shape[:2], *[1] * (batch.features.ndim - 2))
-    noisy = batch.features + (random.random(shape, np.float32) - 0.5) * np.float32(NOISE * math.sqrt(12))
+    noisy = batch.features + (generator.random(shape, np.float32) - 0.5) * np.float32(NOISE * math.sqrt(12))
     logits = view.logits(network, torch.from_numpy(noisy).to(DEVICE), batch.layout)
     ore, weights = (torch.tensor(part[rows], dtype=torch.float32, device=DEVICE) for part in (bag.ore, bag.weights))
     optimiser.zero_grad()
@@ -104,9 +104,9 @@ def train_step(
     optimiser.step()
 
 
-def _fill_gaps(batch: Batch, donors: tuple[np.ndarray, np.ndarray], random: np.random.Generator) -> None:
+def _fill_gaps(batch: Batch, donors: tuple[np.ndarray, np.ndarray], generator: np.random.Generator) -> None:
     """Draw missing values from ground and ore alike, so that where nobody has looked cannot be learned as evidence."""
     for column, (ground, ore) in enumerate(zip(*donors, strict=True)):
         gaps = batch.missing[:, column]
         pool = np.append(ground, np.resize(ore, len(ground)))
-        batch.features[:, column][gaps] = random.choice(pool, gaps.sum())
+        batch.features[:, column][gaps] = generator.choice(pool, gaps.sum())

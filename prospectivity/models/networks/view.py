@@ -70,7 +70,7 @@ class View(ABC):
     def predict(self, networks: Sequence[nn.Module], block: Block, cells: np.ndarray, encoder: Encoder) -> np.ndarray:
         """(networks, 1 + extras, cells): the logit, then the extra layers."""
 
-    def minibatch(self, batch: Batch, random: np.random.Generator) -> tuple[Batch, np.ndarray | slice]:
+    def minibatch(self, batch: Batch, generator: np.random.Generator) -> tuple[Batch, np.ndarray | slice]:
         """What one step of training looks at, and which rows those are. By default, everything."""
         return batch, slice(None)
 

@@ -10,6 +10,7 @@ from ...core import progress
 from ...core.errors import Refusal
 from ...core.stack import ComputedStack, Layer, Stack, join, masked
 from ...formats.files import InputFile
+from ...models.base import Method
 from ...models.ground import prepare
 from ...models.registry import method_named
 from ...validation.folds import HoldOut
@@ -114,19 +115,20 @@ def gat(
     if faults:
         stack, structure = _with_fault_distance(stack, faults)
     labels = read_labels(stack.grid, deposits, solid=solid, weight=weight, value=value, cutoff=cutoff, barren=barren)
+    plain = method_named("plain_gat")  # refuses where torch is not installed
     from ...models.networks.methods import KnowledgeAttention
 
     method, found = KnowledgeAttention(structure, lithology, geochemistry, fault_step), []
 
     def sections(page: "Page", outcome: Outcome) -> None:
-        found.append(_examine(outcome, ablation))
+        found.append(_examine(outcome, plain if ablation else None))
         _add_sections(page, outcome, found[0])
 
     study = Study(stack, labels, seed=seed, hold_out=hold_out, block_size=block_size, folds=folds, cover=cover)
     outcome = study.run(
         method, output, validate=validate, targets=targets, report=report, model=model, extra=[sections]
     )
-    findings = found[0] if found else _examine(outcome, ablation)
+    findings = found[0] if found else _examine(outcome, plain if ablation else None)
     plain_auc = findings.plain.auc if findings.plain else None
     return AttentionFigures(**vars(outcome.figures), known_in_levels=findings.known, plain_auc=plain_auc)
 
@@ -146,7 +148,7 @@ def _with_fault_distance(stack: Stack, faults: InputFile) -> tuple[Stack, str]:
     return join([stack, masked(distance, covered)]), name
 
 
-def _examine(outcome: Outcome, ablation: bool) -> _Findings:
+def _examine(outcome: Outcome, ablation: Method | None) -> _Findings:
     from ...report.networks import ablation_summary
 
     study, ore = outcome.study, outcome.study.labels.take(outcome.study.labels.ore)
@@ -156,7 +158,7 @@ def _examine(outcome: Outcome, ablation: bool) -> _Findings:
         if not (ablation and outcome.held_out and outcome.skill):
             return _Findings(known)
         progress.info("Testing the same network without geological knowledge.")
-        plain = prepare(method_named("plain_gat"), study.ground)
+        plain = prepare(ablation, study.ground)
         training, folds = (
             plain.training(outcome.groups.of_rows, study.seed),
             [each.fold for each in outcome.held_out.scores],
