@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 from . import numerals
 from .errors import Refusal
 from .numerals import word
+from .progress import warn
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -46,6 +48,7 @@ _IDENTIFIER = re.compile(
     re.IGNORECASE,
 )
 _MOST_COLUMNS_LISTED = 30
+_LONGEST_CODE = 4
 
 
 def is_identifier(column: str) -> bool:
@@ -169,6 +172,21 @@ class Table:
         """Read a column as strings; a blank cell is the empty string."""
         codes, cells = self.distinct(column)
         return np.array([cell_text(cell) for cell in cells], dtype=object)[codes]
+
+    def categories(self, column: str) -> NDArray[np.object_]:
+        """Read a column as :meth:`text` does, with ``Granite``, ``GRANITE`` and ``granite.`` in their commonest form.
+
+        Short codes that differ in case, such as the map units ``Kg`` and ``KG``, stay apart, with a warning.
+        """
+        codes, cells = self.distinct(column)
+        texts = [cell_text(cell) for cell in cells]
+        keys = [numerals.plain(text).rstrip(".") or text for text in texts]
+        keys = [key.casefold() if len(key) > _LONGEST_CODE else key for key in keys]
+        commonest = {keys[index]: texts[index] for index in np.argsort(np.bincount(codes), kind="stable")} | {"": ""}
+        folded = Counter(key.casefold() for key in commonest)
+        if alike := sorted(key for key in commonest if folded[key.casefold()] > 1):
+            warn(f"{self.name}, column '{column}': {', '.join(alike[:8])} differ only in case, and are kept apart.")
+        return np.array([commonest.get(key, key) for key in keys], dtype=object)[codes]
 
     def is_numeric(self, column: str) -> bool:
         """Tell whether a column holds at least one number, and otherwise only missing values."""

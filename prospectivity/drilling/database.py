@@ -148,6 +148,8 @@ def _join(table: Table, key: str, holes: Holes, problems: Problems) -> tuple[np.
     names = table.text(key)
     _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
     hole = holes.index(names[first])[inverse]
+    if (hole < 0).all():
+        raise Refusal(f"No hole in {table.name}, such as '{names[0]}', has a collar with x, y and z. Fill those in.")
     problems.add(table, names, hole < 0, "no collar", "the row is left out")
     respelled = first[(hole[first] >= 0) & (holes.ids[hole[first]] != names[first])]
     problems.add(table, names, respelled, "name differs from its collar's in letter case", "they are joined")

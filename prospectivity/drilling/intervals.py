@@ -94,7 +94,9 @@ def checked_intervals(
 def _typed(table: Table, column: str, ids: np.ndarray, below: float, problems: Problems) -> dict[str, np.ndarray]:
     """A column as text or as numbers, with a column of flags if any number is not a plain measurement."""
     analyte = parse_header(column, table.units.get(column))
-    if not analyte and (is_identifier(column) or (names_categories(column) and not _has_fractions(table, column))):
+    if names_categories(column) and not _has_fractions(table, column):
+        return {column: table.categories(column)}
+    if is_identifier(column):
         return {column: table.text(column)}
     assays = parse_assays(table, column)
     measured, garbled = assays.count(Status.MEASURED), assays.count(Status.GARBLED)
@@ -104,7 +106,7 @@ def _typed(table: Table, column: str, ids: np.ndarray, below: float, problems: P
         codes = any(isinstance(cell, str) and re.fullmatch(r"0\d+", cell) for cell in table.distinct(column)[1])
         is_text = codes or not measured or measured < _MOSTLY_NUMBERS * (measured + garbled)
     if is_text and (table.text(column) != "").any():
-        return {column: table.text(column)}
+        return {column: table.categories(column)}
     values = assays.filled(below)
     problems.add(table, ids, assays.status == Status.GARBLED, "unreadable value", "it is missing", column)
     if _DENSITY.match(column):

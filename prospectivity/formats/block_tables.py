@@ -53,7 +53,7 @@ def _layer(table: Table, name: str) -> tuple[Layer, np.ndarray] | None:
             place = table.place(int(np.argmax(assays.status == Status.GARBLED)), name)
             progress.warn(f"{place} is not a number; {garbled:,} such cells are missing.")
         return Layer(name, unit=table.units.get(name, "")), assays.filled()
-    layer, codes = coded(name, table.text(name))
+    layer, codes = coded(name, table.categories(name))
     if len(layer.categories) > MOST_CATEGORIES:
         progress.warn(f"{table.name}: '{name}' holds {len(layer.categories):,} different texts and is left out.")
         return None

@@ -101,7 +101,7 @@ def read_omf_volume(file: InputFile, order: Order = "auto") -> BlockModel:
         layers = [column[0] for column in columns if column]
         values = np.array([column[1] for column in columns if column], np.float32)
         if order == "auto":
-            order = _likelier_order(file, values[0], shape) if layers else "z_first"
+            order = likelier_order(file, values[0], shape) if layers else "z_first"
         return BlockModel(origin, edges, numbered(shape, "C" if order == "z_first" else "F"), layers, values, axes)
 
 
@@ -120,7 +120,7 @@ def _read_data(file: InputFile, project: Project, data: dict[str, Any], count: i
     return Layer(name, True, dict(enumerate(map(str, names)))), np.where(values < 0, np.nan, values)
 
 
-def _likelier_order(file: InputFile, values: np.ndarray, shape: Sequence[int]) -> Order:
+def likelier_order(file: InputFile, values: np.ndarray, shape: Sequence[int]) -> Order:
     """The documented order, unless the other gives a far smoother model: the wrong one scrambles it."""
 
     def roughness(order: Literal["C", "F"]) -> float:

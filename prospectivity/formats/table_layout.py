@@ -117,7 +117,7 @@ def _has_value(row: Sequence[str]) -> bool:
 def _is_units(row: Sequence[str]) -> bool:
     cells = [cell for cell in row if cell.strip("-")]
     known = sum(numerals.word(cell) in _UNIT_WORDS or "°" in cell for cell in cells)
-    return 2 * known >= len(cells) > 0 and not _has_value(row)
+    return 2 * known >= len(cells) and not _has_value(row)
 
 
 def _unique(cells: Sequence[str], units: Sequence[str], name: str) -> list[str]:

@@ -6,8 +6,6 @@ import io
 import itertools
 import re
 import warnings
-import zipfile
-import zlib
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -26,6 +24,7 @@ from .table_layout import (
     find_separator,
     split,
 )
+from .workbooks import read_sheet, write_workbook
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,8 +35,9 @@ TEXT_SUFFIXES = frozenset({".csv", ".txt", ".tsv", ".tab", ".dat", ".xyz"})
 WORKBOOK_SUFFIXES = frozenset({".xlsx", ".xlsm", ".xls", ".ods"})
 TABLE_SUFFIXES = TEXT_SUFFIXES | WORKBOOK_SUFFIXES
 
-_SHEET_ROWS = 1_048_576
-_MOST_SHEET_CELLS = 100_000_000
+_ROWS_AT_ONCE = 50_000
+_NEEDS_QUOTES = re.compile(r'[",\r\n]')
+_WHOLE = re.compile(r"-?\d{1,15}", re.ASCII)
 _LEADING_ZERO = re.compile(r"0\d")
 _TOTAL_WORDS = frozenset({"total", "totals", "grandtotal", "sum", "average", "mean"})
 _NOTE_STARTS = ("#", "```")
@@ -86,7 +86,7 @@ def write_table(path: Path, frame: pd.DataFrame) -> None:
     spreadsheet would evaluate gets a leading apostrophe.
     """
     if Path(path).suffix.lower() == ".xlsx":
-        _write_workbook(path, frame)
+        write_workbook(path, frame)
     else:
         write_csv(path, [frame])
 
@@ -95,40 +95,31 @@ def write_csv(path: Path, parts: Iterable[pd.DataFrame]) -> None:
     """Write frames with the same columns as one CSV, holding only one in memory at a time."""
     with open(path, "w", encoding="utf-8", newline="") as stream:
         for number, part in enumerate(parts):
-            safe = part.copy(deep=False)
-            for column in part.columns:
-                if part[column].dtype.kind == "O":
-                    safe[column] = part[column].map(_inert, na_action="ignore")
-            header = [_inert(str(column)) for column in part.columns] if number == 0 else False
-            safe.to_csv(stream, index=False, header=header, lineterminator="\n")
+            if number == 0:
+                stream.write(",".join(_csv_cell(str(column)) for column in part.columns) + "\n")
+            for start in range(0, len(part), _ROWS_AT_ONCE):
+                columns = [_csv_cells(column) for _, column in part.iloc[start : start + _ROWS_AT_ONCE].items()]
+                stream.writelines((",".join(row) or '""') + "\n" for row in zip(*columns, strict=True))
+
+
+def _csv_cells(column: pd.Series) -> list[str]:
+    """Spell each distinct value once, which is several times quicker than pandas' writer."""
+    codes, values = column.factorize()
+    if column.dtype == np.float32:
+        cells = values.to_numpy().astype(str).tolist()
+    else:
+        cells = list(map(str if column.dtype.kind in "fiub" else _csv_cell, values.tolist()))
+    return np.array([*cells, ""], dtype=object)[codes].tolist()
+
+
+def _csv_cell(cell: Any) -> str:
+    text = str(_inert(cell))
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
 def _inert(cell: Any) -> Any:
     risky = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{cell}" if risky and numerals.to_number(cell, ".") is None else cell
-
-
-def _write_workbook(path: Path, frame: pd.DataFrame) -> None:
-    from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
-
-    if len(frame) >= _SHEET_ROWS:
-        raise Refusal(f"{len(frame):,} rows do not fit in a workbook. Write a .csv instead.")
-    book = Workbook(write_only=True)
-    sheet = book.create_sheet("table")
-
-    def stored(value: Any) -> Any:
-        if not isinstance(value, str):
-            return value
-        cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("", value))
-        cell.data_type = "s"
-        return cell
-
-    cells = frame.astype(object).where(frame.notna(), None)
-    for row in itertools.chain([map(str, frame.columns)], cells.itertuples(index=False)):
-        sheet.append([stored(value) for value in row])
-    book.save(path)
 
 
 def _read_text(file: InputFile) -> Table:
@@ -150,15 +141,17 @@ def _read_text(file: InputFile) -> Table:
     _refuse_cut_row(content, separator, layout, body, str(file))
 
     width = max(len(row) for row in [layout.names, *body])
-    by_column = [numerals.decimal_marks(c) for c in itertools.zip_longest(*body, fillvalue="")]
+    columns = list(itertools.zip_longest(*body, fillvalue=""))
+    by_column = [numerals.decimal_marks(cells) for cells in columns]
     marks = frozenset[str]().union(*by_column)
     decimal = file.decimal or ("," if marks == {","} else ".")
-    # Only columns whose decimal mark is beyond doubt are left to the fast parser.
-    fast = {
-        position
-        for position, (name, own) in enumerate(zip(layout.names, by_column, strict=False))
-        if own == {decimal} and not is_identifier(name)
-    }
+    # Semicolons suggest a decimal comma, so without further proof 10.555 may well be ten thousand.
+    marks = marks or frozenset(".," if separator == ";" else "")
+    # The fast parser gets only the columns that it cannot misread.
+    measures = [position for position, name in enumerate(layout.names[: len(columns)]) if not is_identifier(name)]
+    fractions = {position for position in measures if by_column[position] == {decimal}}
+    counts = {position for position in measures if all(map(_WHOLE.fullmatch, columns[position]))}
+    fast = fractions if len(marks) > 1 or not counts or _has_leading_zero(content, separator) else fractions | counts
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
@@ -168,7 +161,7 @@ def _read_text(file: InputFile) -> Table:
                 names=range(width),
                 skiprows=layout.first,
                 dtype={position: object for position in range(width) if position not in fast},
-                na_values={p: ["", "NA", "NaN", "nan"] if p in fast else [""] for p in range(width)},
+                na_values={p: ["", "NA", "NaN", "nan"] if p in fractions else [""] for p in range(width)},
                 keep_default_na=False,
                 skip_blank_lines=False,
                 skipinitialspace=True,
@@ -178,6 +171,14 @@ def _read_text(file: InputFile) -> Table:
         cause = str(error).split("C error:")[-1].strip()
         raise Refusal(f"{file} is damaged ({cause}). Look there for a stray separator or an unclosed quote.") from None
     return _tidy(frame, layout, file, marks)
+
+
+def _has_leading_zero(content: bytes, separator: str) -> bool:
+    """Whether any cell, such as 007, would lose something as a number."""
+    characters = np.frombuffer(content, np.uint8)
+    starts = np.zeros(256, bool)
+    starts[list(f'{separator}\n\t "'.encode())] = True
+    return bool((starts[characters[:-2]] & (characters[1:-1] == ord("0")) & (characters[2:] - ord("0") < 10)).any())
 
 
 def _refuse_cut_row(content: bytes, separator: str, layout: Layout, body: list[list[str]], name: str) -> None:
@@ -196,50 +197,13 @@ def _refuse_cut_row(content: bytes, separator: str, layout: Layout, body: list[l
 
 def _read_workbook(file: InputFile) -> Table:
     import pandas as pd
-    from python_calamine import CalamineError, CalamineWorkbook
 
-    try:
-        _refuse_vast_sheets(file)
-        with CalamineWorkbook.from_path(file.path) as book:
-            if file.layer is not None and file.layer not in book.sheet_names:
-                raise Refusal(
-                    f"{file.path.name} has no sheet '{file.layer}'. Choose one of {', '.join(book.sheet_names)}."
-                )
-            names = [file.layer] if file.layer else book.sheet_names
-            sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
-            sheets = [sheet for sheet in sheets if sheet.height]
-            if len(sheets) > 1:
-                raise Refusal(
-                    f"{file} has several sheets ({', '.join(s.name for s in sheets)}). "
-                    f"Name one, as in {file.path.name}|layername={sheets[0].name}."
-                )
-            cells = sheets[0].to_python(skip_empty_area=False) if sheets else []
-    except (CalamineError, OSError, zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
-        raise Refusal(f"{file} is not a readable workbook ({error}). Save it again.") from None
+    cells = read_sheet(file)
     top = cells[:SAMPLE_ROWS]
     layout = find_layout([[cell_text(cell).strip() for cell in row] for row in top], str(file))
     typed = (cell for row in top[layout.first :] for cell in row if isinstance(cell, str))
     frame = pd.DataFrame(cells[layout.first :], columns=range(len(layout.names)), dtype=object)
     return _tidy(frame, layout, file, frozenset(numerals.decimal_marks(typed)))
-
-
-def _refuse_vast_sheets(file: InputFile) -> None:
-    """A sheet is read as a full rectangle, so one stray cell in its far corner would exhaust the memory."""
-    if file.path.suffix.lower() not in (".xlsx", ".xlsm"):
-        return
-    with zipfile.ZipFile(file.path) as archive:
-        for name in archive.namelist():
-            if name.startswith("xl/worksheets/"):
-                with archive.open(name) as sheet:
-                    corner = re.search(rb'<dimension ref="\w+:(([A-Z]{1,3})(\d{1,7}))"', sheet.read(4096))
-                columns = (
-                    sum((letter - 64) * 26**power for power, letter in enumerate(corner[2][::-1])) if corner else 0
-                )
-                if corner and columns * int(corner[3]) > _MOST_SHEET_CELLS:
-                    raise Refusal(
-                        f"{file} has a sheet that reaches cell {corner[1].decode()}; the limit is "
-                        f"{_MOST_SHEET_CELLS:,} cells. Delete the stray cells, or save the table as CSV."
-                    )
 
 
 def _read_attributes(file: InputFile) -> Table:

@@ -16,7 +16,6 @@ from ..core.grid import Grid
 from ..drilling.desurvey import directions, ranges
 
 AIMS_PER_TARGET = 40
-AZIMUTH_STEP = 15
 DIP_STEP = 5
 SAMPLES_PER_CELL = 2
 MOST_HOLES = 500
@@ -25,12 +24,13 @@ Ground = Callable[[np.ndarray], np.ndarray]
 
 @dataclass(frozen=True)
 class Rig:
-    """What can be drilled, in the grid's unit and degrees below horizontal. `overshoot` carries a hole past its target."""
+    """What can be drilled, in the grid's unit and degrees down. `overshoot` carries a hole past its target."""
 
     min_dip: float
     max_dip: float
     max_length: float
     overshoot: float
+    azimuths: Sequence[float] = tuple(range(0, 360, 15))
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,7 @@ def _candidates(
     grid: Grid, cells: np.ndarray, owner: np.ndarray, weight: np.ndarray, ground: Ground, rig: Rig, step: float
 ) -> _Candidates:
     dips = np.linspace(rig.max_dip, rig.min_dip, int(np.ceil((rig.max_dip - rig.min_dip) / DIP_STEP)) + 1)
-    azimuth, dip = np.array([(a, d) for d in dips for a in range(0, 1 if d == 90 else 360, AZIMUTH_STEP)], float).T
+    azimuth, dip = np.array([(a, d) for d in dips for a in ([0.0] if d == 90 else rig.azimuths)], float).T
     heading = directions(azimuth, dip)
     order = np.argsort(cells)
     sorted_cells = cells[order]

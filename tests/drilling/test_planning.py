@@ -40,9 +40,9 @@ def score(tmp_path):
 def plan(score, vector, tmp_path):
     shells = [voxel_shell("t", GRID, np.flatnonzero(inside(GRID.centres()))) for inside in (in_pod, in_shoot)]
     solids = [shapely.multipolygons(shapely.polygons(shell.corners)) for shell in shells]
-    targets = vector("targets", solids, crs=GRID.crs, rank=[2, 1])
 
-    def plan(**options):
+    def plan(kind="B", **options):
+        targets = vector("targets", solids, crs=GRID.crs, rank=[2, 1], **{"class": ["B", kind]})
         outputs = {"output": tmp_path / "plan.gpkg", "table": tmp_path / "plan.csv"}
         return tools.plan_holes(targets=targets, score=score, **outputs, **options), pd.read_csv(tmp_path / "plan.csv")
 
@@ -67,8 +67,9 @@ def test_the_first_hole_runs_down_the_shoot_and_the_table_desurveys_to_the_trace
 def test_rig_limits_and_the_ground_are_kept(plan, raster):
     slope = np.tile(0.1 * np.arange(-195, 800, 10), (80, 1))
     dem = raster("dem", slope, west=-200, north=600, cell=10, crs=GRID.crs)
-    result, table = plan(dem=dem, max_length=300, min_dip=70, max_dip=80)
+    result, table = plan(dem=dem, max_length=300, min_dip=70, max_dip=80, azimuths=[270])
     assert table.dip.between(-80, -70).all() and (table.length <= 300).all()
+    assert set(table.azimuth) == {270}
     np.testing.assert_allclose(table.z, 0.1 * table.x, atol=0.05)
     assert any("target 2" in warning for warning in result.warnings)
     with pytest.raises(Refusal, match="No hole can be planned"):
@@ -78,6 +79,11 @@ def test_rig_limits_and_the_ground_are_kept(plan, raster):
 def test_tested_ground_is_not_drilled_again(plan, drill):
     holes = drill("hole,x,y,z,depth,azimuth,dip A,147.3,205,0,400,90,-60")
     assert set(plan(drillholes=holes.path)[1].target) == {2}
+
+
+def test_known_ore_is_left_alone_unless_asked_for(plan):
+    assert set(plan("A")[1].target) == {2}
+    assert set(plan("A", include_known=True)[1].target) == {1, 2}
 
 
 def test_later_holes_are_scored_by_the_voxels_around_their_ore(score, drill, tmp_path):

@@ -19,6 +19,7 @@ SAVED = {
     "clean": CLEAN,
     "semicolons and decimal commas": EUROPEAN,
     "grouped thousands": EUROPEAN.replace("445", "445.").replace("7494", "7.494."),
+    "spaced thousands": EUROPEAN.replace("445", "445\u00a0").replace("7494", "7 494 "),
     "tabs": CLEAN.replace(",", "\t"),
     "bars": CLEAN.replace(",", "|"),
     "spaces": CLEAN.replace(",\n", ",NaN\n").replace(",", "   "),
@@ -30,6 +31,7 @@ SAVED = {
     "group names": "Name,Place,,Assay\n" + CLEAN,
     "separator line": "sep=;\n" + EUROPEAN,
     "units": f"{HEADER}\n,m,m,%\n{BODY}",
+    "dashes for units": f"{HEADER}\n,-,-,-\n{BODY}",
     "blank rows": CLEAN.replace("\n", "\n\n,,,\n  \n"),
     "case and spaces": f" HOLE , east ,NORTH (m), cu \n{BODY.replace(',', ' , ')}",
     "trailing separator": CLEAN.replace("\n", ",\n"),
@@ -76,7 +78,10 @@ def test_workbook_reads_as_the_clean_file_and_asks_which_sheet(tmp_path):
     assert_clean(table)
     assert table.rows.tolist() == [5, 6, 7]
     assert table.units == {"East": "m", "North": "m", "Cu": "%"}
-    book.create_sheet("notes").append(["a", "b"])
+    book.create_sheet("notes", 0).append(["Exported", "yesterday"])
+    book.save(path)
+    assert_clean(read_table(InputFile(path)))
+    book.create_sheet("survey").append(["a", "b", "c"])
     book.save(path)
     with pytest.raises(Refusal, match="several sheets"):
         read_table(InputFile(path))
@@ -106,6 +111,13 @@ def test_an_ambiguous_number_names_the_setting(tmp_path):
     assert read(tmp_path, content + "c;0,5\n").numbers("grade").tolist() == [1.234, 2.5, 0.5]
     with pytest.raises(Refusal, match="Set decimal"):
         read(tmp_path, "grade;density\n0,5;2.750\n").numbers("density")
+    with pytest.raises(Refusal, match="Set decimal"):
+        read(tmp_path, "x;y\n10.555;405\n").numbers("x")
+
+
+def test_categories_typed_in_several_ways_are_one(tmp_path):
+    table = read(tmp_path, "rock,n\nGranite,1\nGRANITE,1\nGranite,1\ngranite.,1\nKg,1\nKG,1\n")
+    assert table.categories("rock").tolist() == ["Granite"] * 4 + ["Kg", "KG"]
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """The `plan_holes` tool."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -43,7 +44,9 @@ def plan_holes(
     max_length: Length | None = None,
     min_dip: Dip = 50.0,
     max_dip: Dip = 90.0,
+    azimuths: Sequence[Annotated[float, Options(minimum=0, maximum=360)]] = (),
     spacing: Length | None = None,
+    include_known: Advanced[bool] = False,
     overshoot: Advanced[Length | None] = None,
     collar_elevation: Advanced[float | None] = None,
     output: Annotated[VectorOut, Options(layer="planned_holes")],
@@ -74,8 +77,12 @@ def plan_holes(
         Shallowest dip. Degrees below horizontal.
     max_dip
         Steepest dip.
+    azimuths
+        Allowed azimuths. Such as 90 and 270, to drill on sections across the strike; any if empty.
     spacing
         Reach of a hole. Ground this close to a hole counts as tested; 50 m if empty.
+    include_known
+        Include known ore. Plan for class A targets too, as for infill drilling.
     overshoot
         Length beyond the target. 20 m if empty.
     collar_elevation
@@ -115,12 +122,12 @@ def plan_holes(
     if drillholes:
         holes = read_holes(drillholes)
         drilled, collars = (_moved(each, holes.crs, grid) for each in (holes.points(grid.cell_size / 4), holes.collars))
-    names, cells, values = _target_voxels(targets, scores, top)
+    names, cells, values = _target_voxels(targets, scores, top, include_known)
     lowest = min(float(each.min()) for each in values)
     # Scores such as log odds may be negative, and every target voxel is worth something.
     floor = 0.0 if lowest > 0 else lowest - (max(float(each.max()) for each in values) - lowest or 1)
     ground = _ground(scores, dem, collar_elevation, collars, max_length)
-    rig = planning.Rig(min_dip, max_dip, min(max_length, budget), overshoot)
+    rig = planning.Rig(min_dip, max_dip, min(max_length, budget), overshoot, azimuths or planning.Rig.azimuths)
     plan = planning.plan_holes(grid, cells, [each - floor for each in values], ground, drilled, rig, budget, spacing)
     reason = f"it is tested already, or beyond a hole of {max_length:g} {grid.unit} or the budget of {budget:g}"
     if not plan:
@@ -137,7 +144,9 @@ def _moved(points: np.ndarray, crs: str | None, grid: Grid) -> np.ndarray:
     return np.column_stack([*crs_module.transformer(crs, grid.crs)(points[:, 0], points[:, 1]), points[:, 2]])
 
 
-def _target_voxels(file: InputFile, scores: Stack, top: int) -> tuple[list[str], list[np.ndarray], list[np.ndarray]]:
+def _target_voxels(
+    file: InputFile, scores: Stack, top: int, known: bool
+) -> tuple[list[str], list[np.ndarray], list[np.ndarray]]:
     """The names of the best targets, and the cells and scores inside each."""
     import shapely
 
@@ -154,6 +163,10 @@ def _target_voxels(file: InputFile, scores: Stack, top: int) -> tuple[list[str],
         raise Refusal(f"{file} does not hold 3D targets: it needs solids with Z values. Make them from a voxel model.")
     rank, name = table.find("rank"), table.find(["name", "target", "rank"])
     order = np.argsort(table.numbers(rank), kind="stable") if rank else np.arange(len(table))
+    if not known and (kind := table.find("class")):
+        order = order[table.text(kind)[order] != "A"]
+        if not len(order):
+            raise Refusal(f"Every target of {file} is known ore. Set include_known to plan holes in it.")
     names, cells, values = [], [], []
     for row in order[:top]:
         polygons = shapely.get_parts(features.geometries[row])
