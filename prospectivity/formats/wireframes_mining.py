@@ -150,7 +150,7 @@ def _binary_triangles(body: bytes) -> dict[int, list[Sequence[int]]]:
 
 def read_omf_surfaces(file: InputFile) -> list[Mesh]:
     """The triangulated and gridded surfaces of an OMF project, or the one named by `file.layer`."""
-    from .omf_files import _likelier_order, open_omf
+    from .omf_files import likelier_order, open_omf
 
     meshes = []
     with open_omf(file) as project:
@@ -167,7 +167,7 @@ def read_omf_surfaces(file: InputFile) -> list[Mesh]:
             nodes = project.origin(geometry) + u[:, None, None] * along + v[:, None] * across
             if "offset_w" in geometry:
                 heights, shape = project.array(geometry["offset_w"]), (len(u), len(v), 1)
-                turned = _likelier_order(file, heights, shape) == "x_first"
+                turned = likelier_order(file, heights, shape) == "x_first"
                 nodes += heights.reshape(shape, order="F" if turned else "C") * np.cross(along, across)
             meshes.append(from_lattice(name, nodes))
     return meshes
