@@ -130,9 +130,7 @@ def _tested(factors: Factors, logs: np.ndarray, closed: bool) -> Adequacy | None
     if tests is None:
         warn("One element is a copy or an exact mix of others, so KMO and Bartlett are undefined. Leave it out.")
     elif not (tests.kmo >= ADEQUATE_KMO and tests.p_value < 0.05):
-        warn(
-            f"KMO is {tests.kmo:.2f} and Bartlett's p {tests.p_value:.2g}: the elements share too little to trust factors."
-        )
+        warn(f"KMO is {tests.kmo:.2f} and Bartlett's p {tests.p_value:.2g}: too little shared variance to trust.")
     if samples < 5 * elements:
         warn(f"{samples} samples are few for {elements} elements, so the factors are unstable. Choose fewer elements.")
     return tests

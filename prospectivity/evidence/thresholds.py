@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 MAD_TO_DEVIATION = 1.4826  # for a normal distribution
-CURVE_POINTS = 60
-SEGMENT_POINTS = 5
+CURVE_POINTS = 120
+SEGMENT_POINTS = 10
 
 
 def log_centre_and_spread(values: np.ndarray) -> tuple[float, float]:

@@ -107,7 +107,7 @@ def anomalies(
     reach
         Reach of a sample. Ground farther from any is missing; from their spacing if empty.
     catchment_id
-        Field that ties samples to catchments. It must be in both. If empty, a shared identifier is used, or else position.
+        Field that ties samples to catchments. If empty, an identifier that both have, or else position.
     output
         Anomalies.
     maps
@@ -164,8 +164,9 @@ def anomalies(
                 if not np.isfinite(cells).any():
                     raise Refusal(f"No sample of {element.name} in {samples} reaches the grid. Check the CRS of each.")
                 values = element.values[element.known]
-                if element.mostly_below:  # any detection is anomalous
-                    limits[element.name] = float(element.values[element.detected].min() * (1 - 1e-6))
+                if element.mostly_below:  # every detection, unless they are too common to be anomalous
+                    lowest = float(element.values[element.detected].min() * (1 - 1e-6))
+                    limits[element.name] = max(lowest, rules.cumulative_frequency(values, percent))
                 elif method == "concentration_area":
                     limits[element.name] = rules.concentration_area(cells[np.isfinite(cells)]).threshold
                 elif method == "mad":
@@ -210,7 +211,7 @@ def _members(survey: Survey, groups: InputFile | None, target: str | None) -> di
         element = survey.element(name)
         if (element.values <= 0).any():
             raise Refusal(
-                f"'{name}' in {survey.table.name} has zero or negative values, so it is no concentration. Krige it instead."
+                f"'{name}' in {survey.table.name} has zero or negative values, which have no logarithm. Use krige."
             )
         if element.detected.any():
             members.setdefault(group, []).append(element)

@@ -104,8 +104,8 @@ def potential_field(
         raise Refusal("Reduction to the pole needs both the inclination and the declination. Take them from the IGRF.")
     if inclination is not None and abs(inclination) < STABLE_INCLINATION:
         progress.warn(
-            f"At an inclination of {inclination:g} degrees, reduction to the pole is damped and bodies that strike north "
-            "stay faint. Trust the analytic signal more."
+            f"At an inclination of {inclination:g} degrees, reduction to the pole is damped and bodies that strike "
+            "north stay faint. Trust the analytic signal more."
         )
     wanted = list(dict.fromkeys(filters)) or [name for name in _STYLES if magnetic or name != "reduced_to_pole"]
     lift = DEFAULT_HEIGHT_CELLS * cells.cell_size if height is None else height

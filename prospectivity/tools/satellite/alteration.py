@@ -103,8 +103,8 @@ def alteration(
         )
     if all(analysis.chosen is None for analysis in result.analyses):
         raise Refusal(
-            f"No component of {image} qualifies as iron oxide or hydroxyl: none sets red against blue, or swir1 against "
-            "swir2. Check that the bands are the right ones, or try band ratios."
+            f"No component of {image} qualifies as iron oxide or hydroxyl: none sets red against blue, or swir1 "
+            "against swir2. Check that the bands are the right ones, or try band ratios."
         )
     for analysis in result.analyses:
         (progress.warn if analysis.chosen is None else progress.info)(analysis.describe())
