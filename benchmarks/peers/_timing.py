@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -38,6 +39,14 @@ class Run:
         return self.output.rstrip().rpartition("\n")[2]
 
 
+class Failure(RuntimeError):
+    """A command failed. `output` is what it had printed by then."""
+
+    def __init__(self, message: str, output: str = "") -> None:
+        super().__init__(message)
+        self.output = output
+
+
 def timed(function: Callable[[], object], repeat: int = 3) -> float:
     """Return the best wall time of a call in this process, so that warm-up is not counted."""
     best = float("inf")
@@ -48,25 +57,40 @@ def timed(function: Callable[[], object], repeat: int = 3) -> float:
     return best
 
 
-def run_process(command: Sequence[str | Path], stdin: str = "") -> Run:
-    """Measure a command from start to exit. A failure raises with the end of its messages."""
-    done = subprocess.run(
+def run_process(command: Sequence[str | Path], stdin: str = "", timeout: float | None = None) -> Run:
+    """Measure a command from start to exit. Past `timeout` seconds it is ended, with all that it started."""
+    with subprocess.Popen(
         [sys.executable, "-I", "-S", "-c", _LAUNCHER, *map(str, command)],
-        input=stdin,
-        capture_output=True,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
         text=True,
-        check=False,
-    )
-    if done.returncode:
-        raise RuntimeError(f"{command[0]} failed: {(done.stderr or done.stdout)[-2000:]}")
-    output, seconds, peak_mb = done.stdout.rstrip().rsplit("\n", 2)
+        errors="replace",
+        start_new_session=timeout is not None,
+    ) as process:
+        try:
+            output, errors = process.communicate(stdin, timeout)
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)
+            raise Failure(f"still running after {timeout:g} s", process.communicate()[0]) from None
+        except KeyboardInterrupt:
+            if timeout is not None:
+                os.killpg(process.pid, signal.SIGKILL)
+            raise
+    if process.returncode:
+        raise Failure(errors.strip()[-2000:] or f"{command[0]} ended with status {process.returncode}", output)
+    output, seconds, peak_mb = output.rstrip().rsplit("\n", 2)
     return Run(float(seconds), float(peak_mb), output)
 
 
 def run_tool(tool: str, /, **parameters: object) -> Run:
     """Measure one of our tools as the command runs it, start-up included."""
-    command = [sys.executable, "-m", "prospectivity", tool.replace("_", "-"), "--json", "-"]
-    return run_process(command, json.dumps(parameters, default=str))
+    return run_process(tool_command(tool), json.dumps(parameters, default=str))
+
+
+def tool_command(tool: str) -> list[str]:
+    """The command that runs a tool on a JSON object of parameters."""
+    return [sys.executable, "-m", "prospectivity", tool.replace("_", "-"), "--json", "-"]
 
 
 def peer_python(name: str, *pip_arguments: str) -> Path:

@@ -106,7 +106,7 @@ def against_tsg(path: Path, library: Library) -> str:
                 misses[species_of(batch.columns["tsg_mineral1"][row]), str(ours)] += ours not in theirs
     if "--misses" in sys.argv:
         print("   ", misses.most_common(5))
-    return f"{counts['all']} spectra: same {counts['same']}, among its picks {counts['among']}, Unknown {counts['unknown']}"
+    return "{all} spectra: same {same}, among its picks {among}, Unknown {unknown}".format_map(counts)
 
 
 def main() -> None:

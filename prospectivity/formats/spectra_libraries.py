@@ -1,7 +1,6 @@
 """Collections of spectra: ENVI libraries, the USGS library's text files and native TSG."""
 
 import re
-import warnings
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
@@ -16,37 +15,41 @@ from .files import InputFile
 
 USGS_TITLE = re.compile(rb"\s*\S+ Record=\d+:\s*(.*)")
 _USGS_COMPANION = re.compile(rb"wave(length|number)|bandpass|resolution|errorbars", re.IGNORECASE)
+_ENVI_ENTRY = re.compile(r"^ *(\w[\w ]{0,60}?)\s*=[ \t]*(?:\{([^{}]*)\}|(.*))", re.MULTILINE)
+_ENVI_TYPES = {"1": "u1", "2": "i2", "3": "i4", "4": "f4", "5": "f8", "12": "u2", "13": "u4"}
 _ROWS_AT_ONCE = 2048
 _TSG_NULL = -1e38
 
 
 def read_envi(file: InputFile) -> Iterator[Spectra]:
-    """Read an ENVI spectral library, given its .sli or its .hdr, some rows at a time."""
-    from spectral.io import envi
+    """Read an ENVI spectral library, given its .sli or its .hdr, some rows at a time.
 
+    Spectral Python is not used: it loads the whole library, and its time for a header grows with the names squared.
+    """
     path = file.path
     if path.suffix.lower() == ".hdr":
         header_path = path
         path = _beside([path.with_suffix(".sli"), path.with_suffix(".lib"), path.with_suffix("")], "data (.sli)")
     else:
         header_path = _beside([path.with_suffix(".hdr"), Path(f"{path}.hdr")], "header (.hdr)")
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            header = envi.read_envi_header(str(header_path))
-        layout = envi.gen_params(header)
-    except envi.EnviException as error:
-        raise ValueError(error) from None
-    if layout.nbands != 1 or "wavelength" not in header:
+    entries = _ENVI_ENTRY.findall(header_path.read_text(encoding="utf-8-sig", errors="replace"))
+    header = {key.lower(): (listed or single).strip() for key, listed, single in entries}
+    if header.get("bands") != "1" or "wavelength" not in header:
         raise Refusal("it is not a spectral library with wavelengths. Save it from ENVI as one.")
-    row_bytes = layout.ncols * np.dtype(layout.dtype).itemsize
-    if row_bytes < 1 or path.stat().st_size < layout.offset + layout.nrows * row_bytes:
-        raise Refusal(f"it is too short for the {layout.nrows} spectra in its header. Copy it again.")
-    names = header.get("spectra names") or [f"{path.stem}_{i + 1}" for i in range(layout.nrows)]
-    wavelengths = np.array(header["wavelength"], dtype=float)
-    deleted = np.array(header.get("bbl", np.ones(layout.ncols)), dtype=float) == 0
-    for start in range(0, layout.nrows, _ROWS_AT_ONCE):
-        count = min(_ROWS_AT_ONCE, layout.nrows - start)
-        values = np.fromfile(path, layout.dtype, count * layout.ncols, offset=layout.offset + start * row_bytes)
+    total, channels, offset = int(header["lines"]), int(header["samples"]), int(header.get("header offset", 0))
+    kind = np.dtype("<>"[int(header.get("byte order", 0))] + _ENVI_TYPES[header["data type"]])
+    if channels < 1 or offset < 0 or path.stat().st_size < offset + total * channels * kind.itemsize:
+        raise Refusal(f"it is too short for the {total} spectra in its header. Copy it again.")
+    names = [name.strip() for name in header.get("spectra names", "").split(",")]
+    if "spectra names" not in header:
+        names = [f"{path.stem}_{row + 1}" for row in range(total)]
+    elif len(names) != total:
+        raise Refusal(f"its header has {len(names)} names for {total} spectra. Remove any commas from the names.")
+    wavelengths = np.array(header["wavelength"].split(","), dtype=float)
+    deleted = np.flatnonzero(np.array(header.get("bbl", "1").split(","), dtype=float) == 0)
+    for start in range(0, total, _ROWS_AT_ONCE):
+        count = min(_ROWS_AT_ONCE, total - start)
+        values = np.fromfile(path, kind, count * channels, offset=offset + start * channels * kind.itemsize)
         values = values.reshape(count, -1).astype(np.result_type(values, np.float32), copy=False)
         if "data ignore value" in header:
             values[values == float(header["data ignore value"])] = np.nan

@@ -81,7 +81,7 @@ def histograms(samples: pd.DataFrame, scalars: dict[str, tuple[float, float]]) -
     colours = colormaps["viridis_r"](np.linspace(0.1, 0.9, len(edges)))
     for axes, (name, limits) in zip(grid.flat, scalars.items(), strict=False):
         parts = [samples[name][quarter == each].dropna() for each in range(len(edges))]
-        axes.hist(parts, 40, limits, histtype="stepfilled", stacked=True, color=colours)
+        axes.hist(parts, bins=40, range=limits, histtype="stepfilled", stacked=True, color=colours)
         axes.locator_params(axis="x", nbins=5)
         axes.set(xlabel=f"{name} ({samples[name].count():,} samples)", ylabel="Samples")
     for axes in grid.flat[len(scalars) :]:
@@ -112,7 +112,8 @@ def co_occurrence(samples: pd.DataFrame) -> pd.DataFrame:
     picks = picks[~picks.isin(["", UNKNOWN])]
     holds = pd.get_dummies(picks).groupby(level=0).max().astype(float)
     holds = holds[holds.sum().sort_values(ascending=False, kind="stable").index]
-    return (holds.T @ holds).astype(int)
+    pairs = holds.to_numpy().T @ holds.to_numpy()
+    return pd.DataFrame(pairs.astype(int), holds.columns, holds.columns)
 
 
 def co_occurrence_figure(counts: pd.DataFrame) -> Any:

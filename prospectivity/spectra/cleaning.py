@@ -16,6 +16,7 @@ Wavelengths = NDArray[np.float64]
 # The hull is taken over each region alone, so that broad iron bands do not tilt the features.
 REGIONS = np.array([[1290.0, 1660.0], [1660.0, 2130.0], [2080.0, 2480.0]])
 SPLICES = (1700.0, 1960.0)  # ASD detectors meet near 1800 or 1830 nm, Spectral Evolution's at 1900
+VAPOUR = np.array([[1340.0, 1460.0], [1790.0, 1970.0], [2440.0, 2510.0]])  # little sunlight gets through the air here
 SMOOTHING = 8.0  # nm either side; about the resolution of a field spectrometer
 LONGEST_GAP = 14.0  # nm of deleted channels that may be bridged
 COARSEST_SPACING = 25.0  # nm; wider channels miss the features altogether
@@ -113,8 +114,12 @@ def _clean(
     lag = max(1, round(NOISE_LAG / spacing))
     scratch = np.empty(channels, np.float32)
     splices = np.searchsorted(x, np.array(SPLICES))
+    vapour = np.searchsorted(x, VAPOUR)
     for row in range(count):
         y = values[row]
+        for start, stop in vapour:
+            if spacing < 2.5 and _is_wild(y[start:stop]):
+                measured[row, start:stop] = usable[row, start:stop] = False
         if not _bridge_gaps(x, y, measured[row], usable[row], spacing):
             continue
         level = y[::8].mean()
@@ -132,6 +137,15 @@ def _clean(
         _remove_steps(y, measured[row], splices[0], splices[1], scatter)
         _convolve(y, weights, smooth[row])
     return smooth, measured, usable, noise, saturated
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _is_wild(y: Floats) -> bool:
+    """Whether over a tenth of the channels jump by a good part of their value, as where there is no light."""
+    jumps = 0
+    for i in range(len(y) - 2):
+        jumps += np.float32(5) * abs(y[i] + y[i + 2] - y[i + 1] - y[i + 1]) > abs(y[i] + y[i + 1] + y[i + 2])
+    return 10 * jumps > len(y)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

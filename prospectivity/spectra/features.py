@@ -19,7 +19,9 @@ FEATURES = {
 }
 MEASURES = ("pos", "dep", "area", "asym")
 REACH = 50.0  # nm within which a feature must rise again on both sides; broad sags do not
-NOISE_MARGIN = 5.0  # standard deviations; noise alone makes dips of up to about four
+# Standard deviations of noise that a feature must exceed, on channels under and over 2.5 nm apart. Wide channels are
+# smoothed less and give a rougher estimate of the noise.
+NOISE_MARGINS = (5.0, 7.0)
 SLACK = 4.0  # nm by which the deepest channel may miss the fitted position
 DEGREE = 4
 
@@ -28,7 +30,7 @@ def measure_features(cleaned: Cleaned, min_depth: float = 0.01) -> dict[str, NDA
     """Measure each of `FEATURES` on the hull quotient (Clark and Roush 1984); NaN where absent.
 
     A feature is a minimum from which the quotient rises on both sides by `min_depth` and by five
-    times the noise. Its position (nm) and depth are those of a polynomial fitted to the unsmoothed
+    to seven times the noise. Its position (nm) and depth are those of a polynomial fitted to the unsmoothed
     channels around it. Area (nm) runs to the shoulders, and asymmetry is (long side - short side)
     / area. `ic`, illite crystallinity, is dep2200 / dep1900.
     """
@@ -80,7 +82,7 @@ def _measure_all(
                 inverse = np.float32(1) / hull[i]
                 depth[i] = np.float32(1) - y[i] * inverse
                 raw[i] = np.float32(1) - rough[i] * inverse
-            rise = max(min_depth, NOISE_MARGIN * scatter)
+            rise = max(min_depth, NOISE_MARGINS[int(x[-1] - x[0] > 2.5 * len(x))] * scatter)
             for k in range(len(features)):
                 if features[k, 0] != region:
                     continue
@@ -140,14 +142,16 @@ def _shoulder(depth: Floats, centre: int, step: int, rise: float, noise: float) 
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _half_width(x: Wavelengths, depth: Floats, centre: int, left: int, right: int) -> float:
-    """Distance to where the steeper side has climbed 60% of the way to the lower shoulder."""
+    """Distance to where the steeper side has climbed 60% of the way to the lower shoulder; less if skewed."""
     level = 0.4 * depth[centre] + 0.6 * max(depth[left], depth[right])
     i = j = centre
     while i > left and depth[i] > level:
         i -= 1
     while j < right and depth[j] > level:
         j += 1
-    return min(x[centre] - x[i], x[j] - x[centre])
+    short, long = x[centre] - x[i], x[j] - x[centre]
+    short, long = min(short, long), max(short, long)
+    return short * min(1.0, 1.2 * (short + x[centre + 1] - x[centre]) / long)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -166,7 +170,7 @@ def _refine(
     """
     spacing = (x[centre + 1] - x[centre - 1]) / 2
     narrowest = max(2.4 * spacing, 5.0)
-    half = max(half, narrowest)
+    half = max(half, narrowest, min(3.2 * spacing, 13.0))
     position, peak = np.nan, np.nan
     while True:
         misfit = _fit_polynomial(x, depth, measured, centre, half, system)
@@ -178,6 +182,8 @@ def _refine(
             if misfit < 2.5 * noise + 0.01 * height:
                 break
         if half <= narrowest:
+            if NOISE_MARGINS[0] * misfit > height:  # noisier here than in the rest of the region
+                return np.nan, np.nan
             break
         half = max(0.65 * half, narrowest)
     if np.isnan(position) and measured[centre - 1 : centre + 2].all():  # too few channels

@@ -136,7 +136,7 @@ def _shapes(cleaned: Cleaned) -> tuple[NDArray[np.float64], NDArray[np.bool_], N
     wavelengths = cleaned.wavelengths
     resampling = _resampling(wavelengths.tobytes())
     resampled = np.maximum(cleaned.repaired @ resampling, np.float32(1e-6))
-    depth = _hull_absorbance(GRID, np.nan_to_num(resampled, nan=1, posinf=1)).astype(np.float64)
+    depth = _hull_absorbance(GRID, np.nan_to_num(resampled, nan=1).clip(max=1e6)).astype(np.float64)
     nearest = np.searchsorted(wavelengths, GRID).clip(max=len(wavelengths) - 1)
     inside = (wavelengths[0] <= GRID) & (wavelengths[-1] >= GRID)
     covered = cleaned.usable[:, nearest] & inside

@@ -122,10 +122,8 @@ def sampled_blocks(
     return Blocks(medians, np.bincount(block, status[known]) > 0, _owners(groups[known], block))
 
 
-def grid_blocks(
-    stack: Stack, bodies: Stack | None, points: np.ndarray, status: np.ndarray, groups: np.ndarray, size: float
-) -> Blocks:
-    """Every block of a grid. It is ore if it holds a cell of `bodies` or an ore sample; the nearest hole owns it."""
+def grid_blocks(stack: Stack, ore_cells: np.ndarray, points: np.ndarray, groups: np.ndarray, size: float) -> Blocks:
+    """Every block of a grid. It is ore if it holds one of `ore_cells`, and the nearest sample's hole owns it."""
     grid = stack.grid
     if grid.size > MOST_CELLS:
         raise Refusal(
@@ -134,8 +132,7 @@ def grid_blocks(
     (x, i), (y, j), (z, k) = (np.unique(np.floor(axis / size), return_inverse=True) for axis in grid.axes())
     block = np.ravel_multi_index(np.ix_(k, j, i), (len(z), len(y), len(x))).ravel()
     centres = (np.stack(np.meshgrid(z, y, x, indexing="ij")[::-1], axis=-1).reshape(-1, 3) + 0.5) * size
-    cells = np.flatnonzero(np.abs(bodies.load().values[0]) > 0) if bodies else grid.locate(points[status == 1])
-    is_ore = np.bincount(block[cells[cells >= 0]], minlength=len(centres)) > 0
+    is_ore = np.bincount(block[ore_cells[ore_cells >= 0]], minlength=len(centres)) > 0
     medians = {name: _medians(stack.take([n]).load().values.ravel(), block) for n, name in enumerate(stack.names)}
     axes = slice(2 + grid.is_3d)
     return Blocks(medians, is_ore, groups[KDTree(points[:, axes]).query(centres[:, axes])[1]])

@@ -23,9 +23,10 @@ _GROUP_OF = {name: group for group, names in _MEMBERS.items() for name in names.
 _GROUP_OF["whitemica"] = "mica"
 _USGS_PREFIX = re.compile(r"^(splib\d+[a-z]?|s07_?[A-Za-z0-9]+)_")
 # These do not absorb in the SWIR. What a library spectrum of one shows is an impurity, often mica.
-INACTIVE = frozenset(
-    ["Quartz", "Albite", "Oligoclase", "Andesine", "Labradorite", "Bytownite", "Anorthite", "Plagioclase", "Orthoclase", "Microcline", "Adularia", "Sanidine", "Pyrite", "Chalcopyrite", "Arsenopyrite", "Pyrrhotite", "Galena", "Sphalerite", "Magnetite", "Ilmenite", "Hematite", "Rutile", "Barite", "Fluorite", "Aspectral"]
-)
+_INACTIVE = """Quartz Albite Oligoclase Andesine Labradorite Bytownite Anorthite Plagioclase Orthoclase Microcline
+Adularia Sanidine Pyrite Chalcopyrite Arsenopyrite Pyrrhotite Galena Sphalerite Magnetite Ilmenite Hematite Rutile
+Barite Fluorite Aspectral"""
+INACTIVE = frozenset(_INACTIVE.split())
 
 Bands = tuple[tuple[float, float, float], ...]
 

@@ -44,19 +44,20 @@ def core_spectra(
     deposit: Deposit, names: list[str], points: np.ndarray, wavelengths: np.ndarray = WAVELENGTHS
 ) -> Spectra:
     """What a spectrometer would read at these points, with noise, sloping continua and a detector step at 1830 nm."""
-    random = np.random.default_rng([deposit.seed, 40])
+    generator = np.random.default_rng([deposit.seed, 40])
     truth, count = true_mineralogy(deposit, points), len(points)
     total = np.zeros((count, len(wavelengths)))
     for name in ("Epidote", "Montmorillonite", "Kaolinite"):
         total += truth[name][:, None] * absorbance(dict(BANDS)[name], wavelengths)
     calcite = absorbance(carbonate(2336), wavelengths)
     for row in range(count):
-        mica = white_mica(truth["pos2200"][row] + random.normal(0, 0.7), truth["water"][row])
+        mica = white_mica(truth["pos2200"][row] + generator.normal(0, 0.7), truth["water"][row])
         total[row] += truth["mica"][row] * absorbance(mica, wavelengths) + truth["carbonate"][row] * calcite
         total[row] += truth["chlorite"][row] * absorbance(chlorite(truth["pos2250"][row]), wavelengths)
     level, slope, strength, step = (
-        random.uniform(low, high, (count, 1)) for low, high in ((0.25, 0.55), (-0.1, 0.1), (0.25, 0.45), (0.97, 1.03))
+        generator.uniform(low, high, (count, 1))
+        for low, high in ((0.25, 0.55), (-0.1, 0.1), (0.25, 0.45), (0.97, 1.03))
     )
     reflectance = level * (1 + slope * (wavelengths - 1900) / 600) * np.exp(-strength * total)
     reflectance *= np.where(wavelengths > 1830, step, 1)
-    return Spectra(names, wavelengths, reflectance + level * random.normal(0, 1 / SIGNAL_TO_NOISE, total.shape))
+    return Spectra(names, wavelengths, reflectance + level * generator.normal(0, 1 / SIGNAL_TO_NOISE, total.shape))

@@ -62,7 +62,7 @@ def ore_relation(
     cut_off
         Cut-off grade. A block that holds a sample of this grade is ore; by default, the best tenth of the samples.
     ore
-        Ore bodies. Instead of a cut-off: polygons, or a raster on the layers' ground that is 0 or missing outside ore.
+        Ore bodies. Instead of a cut-off: a wireframe solid, polygons, or a raster that is above 0 on ore.
     block_size
         Block size. In the unit of the coordinates; 50 m by default.
     blocks
@@ -92,7 +92,7 @@ def ore_relation(
     from ...formats.vectors import read_samples
     from ...spectra import ore_relation as statistics
     from ...spectra.naming import HOLE
-    from .._evidence import open_mask
+    from ..modelling._labels import read_labels
 
     if not layers and (ore or blocks == "all"):
         raise Refusal("Ore bodies and a comparison of all blocks need a grid. Give layers, or use a cut-off alone.")
@@ -110,9 +110,11 @@ def ore_relation(
     plan = read.points * [1, 1, 0]
     groups = pd.factorize(read.table.text(hole))[0] if hole else statistics.block_numbers(plan, SQUARE_BLOCKS * size)
 
-    bodies = open_mask(ore, stack.grid) if ore and stack else None
-    if bodies:
-        status = (np.abs(bodies.sample(bodies.grid.locate(read.points))[0]) > 0).astype(float)
+    cells = stack.grid.locate(read.points) if stack else np.full(len(grades), -1)
+    if ore and stack:
+        labels = read_labels(stack.grid, ore)
+        ore_cells = labels.cells[labels.ore]
+        status = np.where(cells >= 0, np.isin(cells, ore_cells), np.nan)
     else:
         if cut_off is None:
             # Above the lowest grade, which most samples share where they are below detection.
@@ -122,9 +124,10 @@ def ore_relation(
                 f"With no cut-off given, ore is the best tenth of the samples: {grade} of {cut_off:.3g} or more."
             )
         status = np.where(np.isfinite(grades), grades >= cut_off, np.nan)
+        ore_cells = cells[status == 1]
     if blocks == "all" and stack:
         progress.warn("All blocks are compared: undrilled ones count as ore-free, and the p values mean nothing.")
-        compared = statistics.grid_blocks(stack, bodies, read.points, status, groups, size)
+        compared = statistics.grid_blocks(stack, ore_cells, read.points, groups, size)
     else:
         compared = statistics.sampled_blocks(attributes, read.points, status, groups, size)
     if compared.is_ore.all() or not compared.is_ore.any():

@@ -1,0 +1,63 @@
+"""`spectral_features` against hylite, on the same 100,000 spectra at 1 nm from 1300 to 2500 nm.
+
+Ours is the whole command, from an ENVI library to a CSV. hylite's is its hull removal and minimum-wavelength fit of the
+same six features, on spectra already in memory and after its kernels have compiled. It gets its quickest method that
+places a minimum between channels; its default Gaussian fit takes about a hundred times as long.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from _timing import ROOT, peer_python, report, run_process, run_tool
+
+COUNT = 100_000
+PEER_SHARE = 5  # hylite holds several copies of its input, so it gets a fifth
+HYLITE = """
+import sys, time
+import hylite, numpy as np
+from hylite.analyse import minimum_wavelength
+
+wavelengths = np.arange(1300.0, 2501.0)
+values = np.fromfile(sys.argv[1], "<f4", int(sys.argv[2]) * len(wavelengths)).reshape(-1, len(wavelengths))
+# Each feature with its shoulders.
+windows = [(1340, 1500), (1830, 2050), (2130, 2260), (2220, 2290), (2280, 2365), (2310, 2400)]
+
+def fit(values, method):
+    data = hylite.HyData(values)
+    data.set_wavelengths(wavelengths)
+    start = time.perf_counter()
+    for low, high in windows:
+        minimum_wavelength(data, float(low), float(high), method=method, vb=False)
+    return time.perf_counter() - start
+
+methods = ("quad", "poly")
+for method in methods:
+    fit(values[:50], method)
+print(min(fit(values, method) for method in methods))
+"""
+
+
+def main() -> None:
+    sys.path.append(str(ROOT / "benchmarks" / "cases"))
+    from spectra import write_library
+
+    python = peer_python("hylite", "hylite==1.41")
+    with tempfile.TemporaryDirectory() as name:
+        library = write_library(Path(name), COUNT, 1)
+        runs = [run_tool("spectral_features", spectra=[library], output=Path(name) / "features.csv") for _ in range(2)]
+        peer = float(run_process([python, "-c", HYLITE, library, str(COUNT // PEER_SHARE)]).last_line) * PEER_SHARE
+    report(
+        "SWIR features: 100,000 spectra, file to table",
+        min(run.seconds for run in runs),
+        "hylite 1.41",
+        peer,
+        2,
+        peak_mb=runs[-1].peak_mb,
+        limit_mb=1024,
+        note="Whole command against hylite's fits alone, timed on a fifth of the spectra",
+    )
+
+
+if __name__ == "__main__":
+    main()
