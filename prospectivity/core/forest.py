@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from prospectivity.core.errors import Refusal
-from prospectivity.core.tree_import import read_trees
-from prospectivity.core.tree_sweep import MOST_LEAVES, Sweep
-from prospectivity.core.tree_walk import Walk, parents_first
+from .errors import Refusal
+from .tree_import import read_trees
+from .tree_sweep import MOST_LEAVES, Sweep
+from .tree_walk import Walk, parents_first
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +79,12 @@ class Forest:
             right=place[right[order]],
             value=np.where(leaf, joined("value") + intercept * (offset == 0), 0)[order],
         )
+
+    @classmethod
+    def constant(cls, value: float) -> Forest:
+        """One leaf."""
+        zero, leaf = np.zeros(1, np.int32), np.full(1, -1)
+        return cls(np.arange(2), zero, np.zeros(1), np.zeros(1, bool), leaf, leaf, np.full(1, value))
 
     def arrays(self) -> dict[str, np.ndarray]:
         """Everything to save; ``Forest(**arrays)`` restores it."""

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from prospectivity.core.errors import Refusal
+from .errors import Refusal
 
 # Cells and support vectors in one matrix product: it stays in cache, and BLAS starts no threads.
 BLOCK = 128

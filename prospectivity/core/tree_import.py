@@ -163,7 +163,7 @@ def _catboost(model: Any) -> tuple[list[Tree], float]:
     codes = np.append(np.arange(CATBOOST_CODES + 1), -1)
     probes = np.repeat(codes[:, None], len(model.feature_names_), axis=1)
     trees = []
-    for entry, leaves in zip(dump["oblivious_trees"], model.calc_leaf_indexes(probes).T, strict=True):
+    for entry, leaves in zip(dump["oblivious_trees"], model.calc_leaf_indexes(probes, thread_count=1).T, strict=True):
         tree = Tree()
         level = list(tree.add_leaves(1))
         for depth, split in enumerate(entry["splits"] or []):

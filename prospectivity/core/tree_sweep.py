@@ -13,8 +13,8 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit, uint64
 
-from prospectivity.core import lanes
-from prospectivity.core.lanes import WIDTH
+from . import lanes
+from .lanes import WIDTH
 
 MOST_LEAVES = 256
 PAGE = 255

@@ -1,0 +1,1 @@
+"""Association rules between evidence and ore, mined with Apriori."""

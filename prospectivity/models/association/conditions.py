@@ -1,0 +1,131 @@
+"""Code layers as the yes-or-no conditions that rules are made of, each worded for a geologist."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from ...core.stack import Layer
+
+# Horizontal angles run anticlockwise from east, so the sectors start at west and pass through south.
+SECTORS = (
+    "west-south-west", "south-south-west", "south-south-east", "east-south-east",
+    "east-north-east", "north-north-east", "north-north-west", "west-north-west",
+)  # fmt: skip
+INCLINES = ("steeply below", "gently below", "gently above", "steeply above")
+MOST_BREAK_POINTS = 1000
+
+
+@dataclass(frozen=True)
+class Condition:
+    """The layer at position `layer` is above `low` and at most `high`. A missing value meets no condition."""
+
+    layer: int
+    low: float
+    high: float
+    text: str
+
+    def met(self, features: np.ndarray) -> np.ndarray:
+        values = features[self.layer]
+        return (values > np.float32(self.low)) & (values <= np.float32(self.high))
+
+
+@dataclass(frozen=True)
+class Coding:
+    """How to class layers. With no `distance_step`, each distance's bands reach three quarters of the samples."""
+
+    distance_step: float | None = None
+    distance_bands: int = 4
+    classes: int = 5
+
+    def conditions(self, features: np.ndarray, layers: Sequence[Layer]) -> list[Condition]:
+        """The conditions on each layer of (layers, samples) features."""
+        return [
+            Condition(position, low, high, text)
+            for position, (layer, values) in enumerate(zip(layers, features, strict=True))
+            if len(np.unique(known := values[np.isfinite(values)])) > 1
+            for low, high, text in self._classes(layer, known)
+        ]
+
+    def _classes(self, layer: Layer, values: np.ndarray) -> list[tuple[float, float, str]]:
+        name = layer.name.replace("_", " ")
+        if layer.categorical:
+            return [
+                (code - 0.5, code + 0.5, f"{name} is {layer.category(code)}") for code in np.unique(values).tolist()
+            ]
+        if name.endswith(" horizontal angle"):
+            return _sectors(-180, [f"{name.removesuffix(' horizontal angle')} to the {side}" for side in SECTORS])
+        if name.endswith(" vertical angle"):
+            return _sectors(-90, [f"{name.removesuffix(' vertical angle')} {side}" for side in INCLINES])
+        if name.endswith(" distance") and not name.endswith(" signed distance") and values.min() >= 0:
+            return self._bands(name.removesuffix(" distance"), layer.unit, values)
+        return ranges(name, layer.unit, natural_breaks(values, self.classes))
+
+    def _bands(self, name: str, unit: str, values: np.ndarray) -> list[tuple[float, float, str]]:
+        step = self.distance_step or _round_step(float(np.quantile(values[values > 0], 0.75)) / self.distance_bands)
+        edges = [step * band for band in range(1, self.distance_bands + 1)]
+        nearest = (-math.inf, step, f"within {_amount(step, unit)} of {name}")
+        return [nearest, *((a, b, f"{_amount(a)} to {_amount(b, unit)} from {name}") for a, b in pairwise(edges))]
+
+
+def ranges(name: str, unit: str, breaks: Sequence[float]) -> list[tuple[float, float, str]]:
+    """The low end, high end and wording of each class that the breaks make."""
+    words = [f"{name} up to {_amount(breaks[0], unit)}"]
+    words += [f"{name} {_amount(low)} to {_amount(high, unit)}" for low, high in pairwise(breaks)]
+    words += [f"{name} above {_amount(breaks[-1], unit)}"]
+    return [(*ends, text) for ends, text in zip(pairwise([-math.inf, *breaks, math.inf]), words, strict=True)]
+
+
+def natural_breaks(values: np.ndarray, classes: int) -> list[float]:
+    """The round numbers that cut values into classes of least variance (Fisher 1958; Jenks).
+
+    Values with a long upper tail, such as grades, are classed by their logarithms: otherwise the top classes would
+    each hold a few outliers. Past 1,000 values the breaks are found on that many quantiles.
+
+    >>> natural_breaks(np.array([-5, -4.5, -4, 10, 11, 12, 30, 31]), 3)
+    [3.0, 20.0]
+    """
+    ordered = np.sort(values.astype(float))
+    if len(ordered) > MOST_BREAK_POINTS:
+        ordered = ordered[np.linspace(0, len(ordered) - 1, MOST_BREAK_POINTS).round().astype(int)]
+    points, counts = np.unique(ordered, return_counts=True)
+    scaled = points
+    if points[0] >= 0 and np.mean((ordered - ordered.mean()) ** 3) > 2 * ordered.std() ** 3:
+        scaled = np.log(np.maximum(points, points[points > 0][0] / 2))
+    scaled = scaled - scaled.mean()
+    weight, total = (np.append(0, np.cumsum(terms)) for terms in (counts, counts * scaled))
+    # Least variance within classes is the greatest sum of (class total)² / (class size).
+    sizes = weight - weight[:, None]
+    gain = np.where(sizes > 0, (total - total[:, None]) ** 2 / np.maximum(sizes, 1), -np.inf)
+    best, starts = gain[0], []
+    for _ in range(min(classes, len(points)) - 1):
+        options = best[:, None] + gain
+        best = options.max(axis=0)
+        starts.append(options.argmax(axis=0))
+    breaks, end = [], len(points)
+    for start in reversed(starts):
+        end = start[end]
+        breaks.append(_roundest_between(points[end - 1], points[end]))
+    return breaks[::-1]
+
+
+def _roundest_between(low: float, high: float) -> float:
+    middle = float(low + high) / 2
+    rounded = (float(f"{middle:.{digits}g}") for digits in range(1, 10))
+    return next((number for number in rounded if np.float32(low) <= np.float32(number) < np.float32(high)), float(low))
+
+
+def _round_step(length: float) -> float:
+    decade = 10.0 ** math.floor(math.log10(length))
+    return min((decade * digit for digit in (1, 2, 3, 5, 10)), key=lambda step: abs(math.log(step / length)))
+
+
+def _sectors(start: int, words: Sequence[str]) -> list[tuple[float, float, str]]:
+    inner = [start + 45.0 * sector for sector in range(1, len(words))]
+    return [(*ends, text) for ends, text in zip(pairwise([-math.inf, *inner, math.inf]), words, strict=True)]
+
+
+def _amount(number: float, unit: str = "") -> str:
+    return f"{number:,.9g} {unit}".strip()

@@ -1,0 +1,1 @@
+"""The classical learners of the Meiling, Axi and Tudui studies."""

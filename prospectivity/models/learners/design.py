@@ -1,0 +1,115 @@
+"""What the learners share: their inputs, their training rows, and the inner folds that tune them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.errors import Refusal
+from ...core.grid import Window
+from ...core.stack import ComputedStack, Layer, Stack
+from ...geostats.folds import FOLDS, group_folds
+from ..base import Features, Method, State, Training
+from ..encoding import Encoder
+
+ANGLE = "_horizontal_angle"
+
+
+class Learner(Method):
+    """A method that sees one cell at a time. Horizontal angles wrap at west, so it sees their sine and cosine."""
+
+    def features(self, evidence: Stack, settings: State) -> Features:
+        stems = {i: name.removesuffix(ANGLE) for i, name in enumerate(evidence.names) if name.endswith(ANGLE)}
+        wrapped = [i for i, stem in stems.items() if f"{stem}_horizontal_sin" not in evidence.names]
+        if not wrapped:
+            return Features()
+        angles = evidence.take(wrapped)
+
+        def compute(window: Window) -> np.ndarray:
+            radians = np.radians(angles.read(window))
+            return np.concatenate([np.sin(radians), np.cos(radians)])
+
+        layers = [Layer(f"{stems[i]}_horizontal_{part}") for part in ("sin", "cos") for i in wrapped]
+        return Features(ComputedStack(evidence.grid, layers, compute), (*wrapped, *wrapped))
+
+
+def fit_encoder(training: Training) -> Encoder:
+    """The usual encoding, less the raw horizontal angles."""
+    encoder = Encoder.fit(training)
+    kept = np.flatnonzero([not training.layers[row].name.endswith(ANGLE) for row in encoder.rows])
+    return encoder.take(kept) if len(kept) else encoder
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Training cells, ore first: (features, n) values, with weights that average 1 within each class."""
+
+    values: np.ndarray
+    ore: np.ndarray
+    weights: np.ndarray
+    groups: np.ndarray
+
+    @classmethod
+    def draw(
+        cls, training: Training, generator: np.random.Generator, most_ore: int, ratio: int = 1, fewest_others: int = 0
+    ) -> "Rows":
+        """Up to `most_ore` ore cells, and `ratio` times as many others."""
+        labels = training.labels
+        chosen = np.sort(generator.permutation(int(labels.ore.sum()))[:most_ore])
+        others = training.contrast(max(ratio * len(chosen), fewest_others), generator)
+        if not len(others):
+            raise Refusal(f"{labels.source.name} leaves no other ground to learn from. Use a larger study area.")
+        # Barren rock stays with its hole or block; each cell of unknown ground is on its own.
+        known = dict(zip(labels.cells.tolist(), training.groups.tolist(), strict=True))
+        spare = int(training.groups.max()) + 1
+        groups = [known.get(cell, spare + row) for row, cell in enumerate(others.cells.tolist())]
+        weights = training.ore_weights[chosen]
+        return cls(
+            np.hstack([training.ore.values[:, chosen], others.values]),
+            np.arange(len(chosen) + len(others)) < len(chosen),
+            np.append(weights / weights.mean(), np.ones(len(others))),
+            np.append(training.groups[labels.ore][chosen], groups),
+        )
+
+    @property
+    def balanced(self) -> np.ndarray:
+        """Weights under which the others together count as much as the ore."""
+        return self.weights * np.where(self.ore, 1, self.ore.sum() / (~self.ore).sum())
+
+    def design(self, encoder: Encoder, generator: np.random.Generator) -> np.ndarray:
+        return encoder.design(self.values[:, self.ore], self.values[:, ~self.ore], generator)
+
+    def inner_skill(self, fit: Callable[[np.ndarray], np.ndarray], seed: int, count: int = 3) -> np.ndarray | None:
+        """The mean AUC on training rows and on held-out groups, or None if there are too few groups.
+
+        `fit` takes a mask of training rows and returns scores of all rows.
+        """
+        from scipy.stats import rankdata
+
+        def auc(scores: np.ndarray, rows: np.ndarray) -> float:
+            ore, ranks = self.ore[rows], rankdata(scores[rows])
+            others_below = ranks[ore] - rankdata(scores[rows][ore])
+            return float(np.average(others_below, weights=self.weights[rows][ore]) / (~ore).sum())
+
+        folds, found = dealt_groups(self.groups, self.ore, seed, count), []
+        for fold in np.unique(folds):
+            parts = folds != fold, folds == fold
+            if all(len(np.unique(self.ore[part])) == 2 for part in parts):
+                scores = fit(parts[0])
+                found.append([auc(scores, part) for part in parts])
+        return np.mean(found, axis=0) if found else None
+
+
+def dealt_groups(groups: np.ndarray, ore: np.ndarray, seed: int, count: int = FOLDS) -> np.ndarray:
+    """A fold for each row, with groups kept whole and those that hold ore spread evenly."""
+    fertile, folds = np.isin(groups, groups[ore]), np.zeros(len(groups), int)
+    for part in (fertile, ~fertile):
+        folds[part] = group_folds(groups[part], count, seed)
+    return folds
+
+
+def checked(array: np.ndarray, *shape: int) -> np.ndarray:
+    """An array from a model file, if it has the shape that the rest of the file implies."""
+    if np.shape(array) != shape:
+        raise Refusal("The model's parts do not fit together. Train and save the model again.")
+    return np.asarray(array)

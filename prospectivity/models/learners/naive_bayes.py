@@ -1,0 +1,72 @@
+"""Gaussian naive Bayes, the statistical yardstick of the Meiling study."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..base import SCORE, Model, Sample, State, Training
+from ..encoding import Encoder
+from .design import Learner, Rows, checked, fit_encoder
+
+MOST_ROWS = 5000
+LEAST_VARIANCE = 1e-3
+
+
+@dataclass(frozen=True)
+class _Fitted(Model):
+    """Each column adds a quadratic in its value, whose (3, columns) `terms` start at the constant."""
+
+    encoder: Encoder
+    terms: np.ndarray
+    outputs = (SCORE,)
+
+    def score(self, sample: Sample) -> np.ndarray:
+        total = np.zeros(len(sample), np.float32)
+        for x, row, (a, b, c) in zip(self.encoder.encode(sample.values), self.encoder.rows, self.terms.T, strict=True):
+            total += np.where(np.isnan(sample.values[row]), 0, a + x * (b + x * c))
+        return total[None]
+
+    def state(self) -> State:
+        return {"encoder": self.encoder.state(), "terms": self.terms}
+
+
+class NaiveBayes(Learner):
+    """The log of how much likelier a cell's values are on ore than elsewhere, were the layers independent.
+
+    Numbers are Gaussian in their normal scores, and categories keep their own frequencies. A missing layer adds
+    nothing. One imagined deposit on average ground keeps a few real ones from fixing a variance near zero.
+    """
+
+    name = "naive_bayes"
+    title = "Gaussian naive Bayes"
+
+    def fit(self, training: Training) -> Model:
+        encoder = fit_encoder(training)
+        rows = Rows.draw(training, np.random.default_rng(training.seed), MOST_ROWS, fewest_others=MOST_ROWS)
+        terms = np.zeros((3, len(encoder.rows)), np.float32)
+        for column, values in enumerate(encoder.encode(rows.values).astype(float)):
+            known = ~np.isnan(rows.values[encoder.rows[column]])
+            others, ore, weights = values[known & ~rows.ore], values[known & rows.ore], rows.weights[known & rows.ore]
+            if not (len(others) and len(ore)):
+                continue
+            if np.isnan(encoder.codes[column]):
+                terms[:, column] = _gaussian_ratio(ore, weights, others)
+            else:
+                share = (others.sum() + 0.5) / (len(others) + 1)
+                # Until a class would be expected to hold a deposit, having none says little against it.
+                terms[1, column] = np.log((ore @ weights + 0.5) / (share * weights.sum() + 0.5))
+        return _Fitted(encoder, terms)
+
+    def restore(self, state: State) -> Model:
+        encoder = Encoder(**state["encoder"])
+        return _Fitted(encoder, checked(state["terms"], 3, len(encoder.rows)))
+
+
+def _gaussian_ratio(ore: np.ndarray, weights: np.ndarray, others: np.ndarray) -> np.ndarray:
+    def log_density(mean: float, square: float) -> np.ndarray:
+        variance = max(square - mean**2, LEAST_VARIANCE)
+        return np.array([mean**2 + variance * np.log(variance), -2 * mean, 1]) / (-2 * variance)
+
+    moments = np.array([others.mean(), (others**2).mean()])
+    ore_moments = (np.array([ore, ore**2]) @ weights + moments) / (weights.sum() + 1)
+    return np.asarray(log_density(*ore_moments) - log_density(*moments))

@@ -1,0 +1,118 @@
+"""The Axi study's regressions on grade or metal, as prospectivity methods."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from ...core.kernel_machine import KernelMachine
+from ...geostats.regression import NonlinearRegression, svr_machine, tune_svr, tuned_nonlinear_regression
+from ..base import SCORE, Model, Sample, State, Training
+from ..encoding import Encoder
+from .design import Learner, checked, fit_encoder
+
+MOST_ROWS = 3000
+FEWEST_UNKNOWN = 300
+TRIALS = 64
+
+
+@dataclass(frozen=True)
+class _Problem:
+    """Rows to regress on, as (n, columns), and their response on a scale where one bonanza cannot rule the fit."""
+
+    encoder: Encoder
+    design: np.ndarray
+    response: np.ndarray
+    groups: np.ndarray
+    scale: float
+
+    @classmethod
+    def of(cls, training: Training) -> "_Problem":
+        """The measured cells, and unknown ground at the lowest response.
+
+        Without that ground the fit would drift back to the average drilled grade wherever the evidence is unlike
+        any that was drilled, and rank such places highly. Where only deposits are known, it stands at zero.
+        """
+        labels, generator, encoder = training.labels, np.random.default_rng(training.seed), fit_encoder(training)
+        measured = np.flatnonzero(np.isfinite(labels.response))
+        # Sampling by weight keeps one large outline from outvoting the other deposits.
+        order = np.argsort(generator.exponential(size=len(measured)) / np.maximum(labels.weights[measured], 1e-300))
+        measured = measured[order[:MOST_ROWS]]
+        response, ore = labels.response[measured], labels.ore[measured]
+        unknown = np.flatnonzero(~np.isin(training.background.cells, labels.cells))
+        unknown = generator.permutation(unknown)[: max(FEWEST_UNKNOWN, len(measured) // 2)]
+        lowest = np.quantile(response[~ore], 0.1) if not ore.all() else response.min(initial=0)
+        scale = float(np.median(np.abs(response[ore]))) if ore.any() else 0.0
+        scale = scale / 4 or 1.0
+        response = np.append(response, np.full(len(unknown), lowest))
+        groups = np.append(training.groups[measured], training.groups.max() + 1 + np.arange(len(unknown)))
+        values = np.hstack([training.labelled.values[:, measured], training.background.values[:, unknown]])
+        high = np.append(ore, np.zeros(len(unknown), bool))
+        high[0] |= not high.any()
+        order = np.argsort(~high, kind="stable")
+        design = encoder.design(values[:, high], values[:, ~high], generator).astype(float)
+        return cls(encoder, design, np.arcsinh(response / scale)[order], groups[order], scale)
+
+
+@dataclass(frozen=True)
+class _Fitted(Model):
+    """The score is a typical response for such evidence: a ranking, not a grade estimate.
+
+    `settings` holds a support vector regression's C, epsilon and sigma, for the report.
+    """
+
+    encoder: Encoder
+    regression: KernelMachine | NonlinearRegression
+    scale: float
+    settings: tuple[float, ...] = ()
+    outputs = (SCORE,)
+
+    def score(self, sample: Sample) -> np.ndarray:
+        encoded = self.encoder.encode(sample.values)
+        found = self.regression.predict(encoded if isinstance(self.regression, KernelMachine) else encoded.T)
+        return np.asarray(self.scale * np.sinh(found))[None]
+
+    def state(self) -> State:
+        fitted = self.regression
+        arrays = fitted.arrays() if isinstance(fitted, KernelMachine) else dict(vars(fitted))
+        return {"encoder": self.encoder.state(), "regression": arrays, "scale": self.scale}
+
+
+class GeneticSvr(Learner):
+    """Support vector regression, with C, epsilon and sigma chosen by a genetic algorithm on held-out groups."""
+
+    name, title, needs_response = "ga_svr", "GA-SVR", True
+    search: ClassVar[Literal["genetic", "grid"]] = "genetic"
+
+    def fit(self, training: Training) -> Model:
+        problem = _Problem.of(training)
+        design, response = problem.design, problem.response
+        tuned = tune_svr(design, response, problem.groups, self.search, trials=TRIALS, seed=training.seed)
+        machine = svr_machine(design, response, tuned.settings)
+        return _Fitted(problem.encoder, machine, problem.scale, tuple(tuned.settings))
+
+    def restore(self, state: State) -> Model:
+        return _Fitted(Encoder(**state["encoder"]), KernelMachine(**state["regression"]), float(state["scale"]))
+
+
+class GridSvr(GeneticSvr):
+    """The same with a grid search of as many trials: the study's control."""
+
+    name, title, search = "grid_svr", "Grid-searched SVR", "grid"
+
+
+class Nonlinear(Learner):
+    """Multiple nonlinear regression: a cubic in each layer, with a penalty chosen on held-out groups."""
+
+    name, title, needs_response = "nonlinear_regression", "Multiple nonlinear regression", True
+
+    def fit(self, training: Training) -> Model:
+        problem = _Problem.of(training)
+        fitted = tuned_nonlinear_regression(problem.design, problem.response, problem.groups, training.seed)
+        return _Fitted(problem.encoder, fitted, problem.scale)
+
+    def restore(self, state: State) -> Model:
+        encoder, fitted = Encoder(**state["encoder"]), NonlinearRegression(**state["regression"])
+        ends = checked(fitted.low, len(encoder.rows)), checked(fitted.high, len(encoder.rows))
+        checked(fitted.coefficients, fitted.terms(np.array(ends)).shape[1])
+        return _Fitted(encoder, fitted, float(state["scale"]))

@@ -1,0 +1,104 @@
+"""The report of the `compare` tool."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..core.stack import ArrayStack
+from ..validation.comparison import Entry
+from ..validation.skill import Verdict
+from .figures import COLOURS, draw_map, new_figure
+from .method_sections import sample_caption
+from .page import Page
+from .skill_sections import curves_figure, skill_row, with_interval
+
+MOST_CURVES = 12
+
+
+def write_comparison(
+    path: Path,
+    ranked: Sequence[Entry],
+    verdict: Verdict,
+    how: str,
+    agreement: ArrayStack | None,
+    agreement_caption: str,
+    known_points: np.ndarray,
+) -> None:
+    """`agreement` is a coarse copy of the map, and `known_points` the places of the ore."""
+    best = ranked[0]
+    rivals = {name: rival.ranks for name, rival in best.skill.rivals.items()}
+    page = Page("Comparison of methods", f"{len(ranked)} methods on the same folds")
+    page.verdict(verdict.headline, verdict.details, verdict.tone)
+    page.heading("Ranking")
+    page.text(how)
+    page.figure(_intervals(ranked), "Held-out AUC with its 95% interval. Grey rows need no model.")
+    behind = ["", *(with_interval(entry.behind(best)) for entry in ranked[1:])]
+    rows = [
+        {"Method": entry.title, **skill_row(entry.skill.ranks), "Behind the first": gap}
+        for entry, gap in zip(ranked, behind, strict=True)
+    ]
+    rows += [{"Method": name, **skill_row(ranks), "Behind the first": ""} for name, ranks in rivals.items()]
+    page.table(rows, "The share of hidden ore in the best ground. A gap whose interval includes 0 may be luck.")
+    for part in best.skill.parts:
+        page.table([{"Method": entry.title, **skill_row(entry.skill.parts[part])} for entry in ranked], f"{part}.")
+
+    page.heading("Curves")
+    curves = {entry.title: entry.skill.ranks for entry in ranked[:MOST_CURVES]} | rivals
+    page.figure(curves_figure(curves, best.skill.prevalence))
+    page.table(
+        [_curve_row(entry) for entry in ranked],
+        f"Over the whole grid. By chance the PR AUC would be {best.skill.prevalence:.2g}.",
+    )
+    if splits := [
+        _split_row(entry.title, entry.skill.auc.value, entry.random_auc) for entry in ranked if entry.random_auc
+    ]:
+        page.heading("What a random split would claim")
+        page.table(splits, "A random split tests on the neighbours of training cells. The gap is not skill.")
+    if calls := [{"Method": entry.title, **entry.confusion.figures()} for entry in ranked if entry.confusion]:
+        page.heading("Ore or not, on a 2:1 sample")
+        page.table(calls, sample_caption(2))
+    if agreement:
+        page.heading("Where the methods agree")
+        page.figure(_map(agreement, known_points), agreement_caption)
+    page.write(path)
+
+
+def _curve_row(entry: Entry) -> dict[str, str]:
+    crossing = entry.skill.ranks.crossing()
+    return {
+        "Method": entry.title,
+        "PR AUC (95% interval)": with_interval(entry.skill.pr_auc, ".2g"),
+        "Prediction-area crossing": f"{1 - crossing:.0%} of the ore in {crossing:.0%} of the ground",
+    }
+
+
+def _split_row(title: str, held_out: float, split: float) -> dict[str, str]:
+    figures = {"Held-out AUC": f"{held_out:.3f}", "Random split (optimistic)": f"{split:.3f}"}
+    return {"Method": title, **figures, "Gap": f"{split - held_out:+.3f}"}
+
+
+def _intervals(ranked: Sequence[Entry]) -> Any:
+    rivals = ranked[0].skill.rivals
+    rows = [(entry.title, entry.skill.auc, COLOURS[0]) for entry in ranked]
+    rows += [(name, rival.ranks.auc_estimate(), "grey") for name, rival in rivals.items()]
+    figure, axes = new_figure(size=(8.8, 1 + 0.27 * len(rows)))
+    for row, (_, auc, colour) in enumerate(rows):
+        axes.plot([auc.low, auc.high], [row, row], color=colour)
+        axes.plot(auc.value, row, "o", color=colour)
+    marks = [(entry.random_auc, row) for row, entry in enumerate(ranked) if entry.random_auc]
+    if marks:
+        axes.plot(*zip(*marks, strict=True), "x", color=COLOURS[1], label="Random split (optimistic)")
+        figure.legend(loc="outside upper right")
+    axes.axvline(0.5, color="grey", linestyle=":")
+    axes.set_yticks(range(len(rows)), [title for title, *_ in rows])
+    axes.set(xlabel="AUC (0.5 is chance)", ylim=(len(rows) - 0.4, -0.6), xlim=(None, 1.005))
+    return figure
+
+
+def _map(agreement: ArrayStack, known_points: np.ndarray) -> Any:
+    figure, axes = new_figure(size=(8.8, 6.5))
+    draw_map(axes, agreement.grid, np.fmax.reduce(agreement.values[0]), "Methods that agree", cmap="viridis", vmin=0)
+    axes.scatter(*known_points[:, :2].T, 12, "white", edgecolors="black", linewidths=0.5)
+    return figure

@@ -1,0 +1,146 @@
+"""The report of the `rules` tool."""
+
+import textwrap
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..core.stack import ArrayStack
+from ..models.association.mining import Rule
+from ..validation.rule_skill import RuleSkill
+from ..validation.skill import Verdict
+from .figures import draw_map, new_figure
+from .page import Page
+
+MOST_DRAWN = 15
+
+
+@dataclass(frozen=True)
+class RuleFindings:
+    """What was mined. `group` is what the independent units are called: "hole", "camp" or "block"."""
+
+    consequent: str
+    group: str
+    rules: Sequence[Rule]
+    skill: RuleSkill | None
+    classes: Sequence[Mapping[str, Any]]
+    frequent: Mapping[str, float]
+    caveats: Sequence[str]
+    COLUMNS = (
+        "rule", "where", "expect", "length", "samples", "support", "coverage", "confidence", "lift", "holes",
+        "hole_support", "lift_without_best_hole",
+    )  # fmt: skip
+
+    def rows(self) -> list[dict[str, Any]]:
+        """One row a rule."""
+        return [
+            {"rule": number, "where": rule.text, "expect": self.consequent, "length": len(rule.conditions)}
+            | {name: getattr(rule, name) for name in self.COLUMNS[4:]}
+            for number, rule in enumerate(self.rules, 1)
+        ]
+
+    def verdict(self) -> Verdict:
+        """How far to trust the rules."""
+        skill, groups, details = self.skill, f"{self.group}s", self.caveats
+        if not self.rules:
+            return Verdict(f"No rule for {self.consequent} reaches the thresholds.", details, "poor")
+        if skill is None:
+            return Verdict(
+                f"The rules are untested: skill cannot be estimated from under five {groups}.", details, "poor"
+            )
+        if not skill.lift.low > 1:
+            return Verdict(
+                f"The rules may be chance: in held-out {groups} they do not clearly beat it.", details, "poor"
+            )
+        headline = (
+            f"In held-out {groups}, {self.consequent} is {skill.lift.value:.1f} times as common where a rule holds "
+            f"(95% interval {skill.lift.low:.1f} to {skill.lift.high:.1f})."
+        )
+        return Verdict(headline, details, "fair" if details else "good")
+
+
+def write_rules_report(
+    path: Path, found: RuleFindings, met: ArrayStack, agreement: Sequence[Mapping[str, Any]]
+) -> None:
+    """`met` is a coarse copy of the rule map."""
+    page = Page("Association rules", f"What goes with {found.consequent}")
+    verdict, grid = found.verdict(), met.grid
+    page.verdict(verdict.headline, verdict.details, verdict.tone)
+    if found.rules and found.skill:
+        page.facts(
+            {
+                "rules": str(len(found.rules)),
+                "of the held-out class meets a rule": f"{found.skill.coverage:.0%}",
+                "of all held-out samples meet one": f"{found.skill.share:.0%}",
+            }
+        )
+    if found.rules:
+        page.heading("The rules")
+        page.table(
+            [
+                {
+                    k.replace("_", " ").replace("hole", found.group): v
+                    for k, v in row.items()
+                    if k not in ("expect", "length")
+                }
+                for row in found.rows()
+            ],
+            "Best attested first. These figures come from the samples that the rules were mined on, so they flatter "
+            "them. Support is a share of all samples, and coverage a share of the chosen class.",
+        )
+        page.figure(_matrix(found.rules[:MOST_DRAWN]), "The conditions of the leading rules. Size shows support.")
+        page.figure(_scatter(found.rules), f"Every rule. Size shows the number of {found.group}s behind it.")
+        page.heading("Where they hold")
+        figure, axes = new_figure(size=(8.8, 6))
+        draw_map(axes, grid, np.fmax.reduce(met.values[0]), "Rules met", cmap="viridis", vmin=0)
+        page.figure(figure, "The most rules met at any depth." if grid.is_3d else "")
+        page.table(agreement, "Agreement with other models. They saw the same samples, so it is not a test.")
+    page.heading("The samples")
+    page.table(found.classes, "The classes that could be chosen.")
+    if found.frequent:
+        page.figure(_frequencies(found.frequent), "The commonest conditions in the chosen class.")
+    page.write(path)
+
+
+def _label(text: str) -> str:
+    return textwrap.shorten(text, 60, placeholder="...")
+
+
+def _matrix(rules: Sequence[Rule]) -> Any:
+    conditions = sorted({c for rule in rules for c in rule.conditions}, key=lambda c: (c.layer, c.low))
+    figure, axes = new_figure(size=(8.8, max(2.2, 1 + 0.24 * len(conditions))))
+    points = []
+    for number, rule in enumerate(rules, 1):
+        rows = [conditions.index(condition) for condition in rule.conditions]
+        axes.plot([number] * len(rows), rows, color="0.7", zorder=1)
+        points += [(number, row, rule.support, rule.lift) for row in rows]
+    x, y, support, lift = np.array(points).T
+    dots = axes.scatter(x, y, 30 + 130 * support / support.max(), lift, cmap="viridis", zorder=2)
+    figure.colorbar(dots, ax=axes, label="Lift")
+    axes.set_yticks(range(len(conditions)), [_label(condition.text) for condition in conditions])
+    axes.set(xticks=range(1, len(rules) + 1), xlabel="Rule", ylim=(len(conditions) - 0.4, -0.6))
+    axes.grid(axis="y", color="0.93")
+    axes.set_axisbelow(True)
+    return figure
+
+
+def _scatter(rules: Sequence[Rule]) -> Any:
+    figure, axes = new_figure(size=(8.8, 3.2))
+    support, confidence, lift, holes = np.array([(r.support, r.confidence, r.lift, r.holes) for r in rules]).T
+    dots = axes.scatter(support, confidence, 20 + 140 * holes / holes.max(), lift, cmap="viridis")
+    for number, place in enumerate(zip(support[:MOST_DRAWN], confidence, strict=False), 1):
+        axes.annotate(str(number), place, xytext=(7, 5), textcoords="offset points")
+    figure.colorbar(dots, ax=axes, label="Lift")
+    axes.set(xlabel="Support", ylabel="Confidence", xlim=(0, 1.1 * support.max()), ylim=(0, 1.12 * confidence.max()))
+    return figure
+
+
+def _frequencies(frequent: Mapping[str, float]) -> Any:
+    names = sorted(frequent, key=lambda name: -frequent[name])[:10][::-1]
+    figure, axes = new_figure(size=(8.8, 1 + 0.24 * len(names)))
+    axes.barh(range(len(names)), [100 * frequent[name] for name in names], tick_label=list(map(_label, names)))
+    axes.set(xlabel="Share of the class (%)")
+    return figure
