@@ -205,7 +205,9 @@ def inputs(vector, tmp_path):
 
 
 def test_the_tool_maps_attention_and_reports_levels_and_the_ablation(torch, inputs, tmp_path):
-    result = tools.gat(**inputs, fault_step=2, hold_out="blocks", block_size=400, report=tmp_path / "report.html")
+    result = tools.gat(
+        **inputs, fault_step=2, folds=3, hold_out="blocks", block_size=400, report=tmp_path / "report.html"
+    )
     maps = open_stack(InputFile(result.output)).load()
     distance = planted(MAP)[0].values[0]
     assert min(result.auc, result.plain_auc) > 0.7

@@ -109,7 +109,7 @@ class AttentionView(GraphView):
     def _attributes(self, graph: CellGraph, nodes: np.ndarray, edges: Edges, chemistry: np.ndarray) -> np.ndarray:
         if self.knowledge is None:
             return np.zeros((len(edges.source), len(EDGE_FEATURES)), np.float32)
-        return edge_features(graph.values[np.ix_(self.knowledge.lithology, nodes)], chemistry, edges)
+        return edge_features(graph.values[np.array(self.knowledge.lithology, int)[:, None], nodes], chemistry, edges)
 
     def _outputs(self, network: nn.Module, features: Tensor, hops: Sequence[Hop]) -> Tensor:
         """The logit; how much a cell's neighbours attend to it, where 1 is an even share; its own share for faults."""

@@ -95,7 +95,8 @@ class WeightsOfEvidence(Method):
         return Posterior([each.steps() for each in weighted], deposits, prior_odds, unit_area, weighted)
 
     def restore(self, state: State) -> Model:
-        return Posterior(**state | {"steps": [Steps(**steps) for steps in state["steps"]]})
+        steps = [Steps(**arrays) for arrays in state["steps"]]
+        return Posterior(steps, state["deposits"], state["prior_odds"], state["unit_area"])
 
 
 class FuzzyWeightsOfEvidence(WeightsOfEvidence):

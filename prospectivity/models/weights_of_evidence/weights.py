@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Numbers = NDArray[np.float64]
+Numbers = np.ndarray
 
 # What stands in for a count of zero, whose logarithm would be infinite.
 HALF = 0.5
