@@ -67,9 +67,9 @@ def sample_pairs(points: np.ndarray, shortest: float, longest: float, quota: int
     Thinning the samples more for longer lags keeps the cost flat however many there are.
     """
     points = as_xyz(points)
-    random = np.random.default_rng(0)
+    generator = np.random.default_rng(0)
     # Sorting first makes the draw independent of the order of the rows.
-    shuffled = random.permutation(np.lexsort(points.T))
+    shuffled = generator.permutation(np.lexsort(points.T))
     size = min(len(points), _EXHAUSTIVE)
     found, weights = [], []
     halvings = int(np.clip(np.ceil(np.log2(longest / shortest)), 0, 14))
@@ -81,7 +81,7 @@ def sample_pairs(points: np.ndarray, shortest: float, longest: float, quota: int
         within = len(near)
         kept = min(1.0, quota / max(within, 1))
         if kept < 1:
-            near = near[random.random(within) < kept]
+            near = near[generator.random(within) < kept]
         apart = np.linalg.norm(subset[near[:, 0]] - subset[near[:, 1]], axis=1) > inner
         found.append(shuffled[near[apart]])
         weights.append(np.full(apart.sum(), (len(points) / size) ** 2 / kept))

@@ -21,11 +21,11 @@ def group_folds(groups: np.ndarray, count: int = FOLDS, seed: int = 0) -> np.nda
 
 def stratified_test_rows(values: np.ndarray, share: float = 0.3, seed: int = 0) -> np.ndarray:
     """A random `share` of the rows, drawn evenly from low to high grades, as a mask."""
-    random = np.random.default_rng(seed)
-    ranked = np.lexsort([random.random(len(values)), values])
+    generator = np.random.default_rng(seed)
+    ranked = np.lexsort([generator.random(len(values)), values])
     chosen = np.zeros(len(values), bool)
     for stratum in np.array_split(ranked, max(1, min(10, len(values) // 10))):
-        chosen[random.choice(stratum, round(share * len(stratum)), replace=False)] = True
+        chosen[generator.choice(stratum, round(share * len(stratum)), replace=False)] = True
     return chosen
 
 

@@ -81,7 +81,7 @@ def genetic_algorithm(
     mutated bit by bit. Their children replace the worst `selection` share of the population, so
     the best survive. Genes are Gray codes, in which neighbouring numbers differ by one bit.
     """
-    random = np.random.default_rng(seed)
+    generator = np.random.default_rng(seed)
     trials = _Trials(objective, bounds, evaluations)
     length = trials.dimensions * bits
     place_values = 2.0 ** np.arange(bits - 1, -1, -1) / (2**bits - 1)
@@ -90,7 +90,7 @@ def genetic_algorithm(
         binary = np.logical_xor.accumulate(genes.reshape(len(genes), -1, bits), axis=2)
         return trials(binary @ place_values)
 
-    genes = random.random((population, length)) < 0.5
+    genes = generator.random((population, length)) < 0.5
     scores = score(genes)
     births = 2 * max(1, int(selection * population) // 2)
     shares = np.cumsum(np.linspace(2, 0, population)) / population
@@ -98,24 +98,24 @@ def genetic_algorithm(
         if trials.spent:
             break
         ranked = np.argsort(scores, kind="stable")
-        pointers = (random.random() + np.arange(births)) / births
-        parents = genes[random.permutation(ranked[np.searchsorted(shares, pointers)])]
+        pointers = (generator.random() + np.arange(births)) / births
+        parents = genes[generator.permutation(ranked[np.searchsorted(shares, pointers)])]
         mothers, fathers = parents[::2], parents[1::2]
-        swapped = np.arange(length) >= random.integers(1, length, (births // 2, 1))
-        swapped &= random.random((births // 2, 1)) < crossover
+        swapped = np.arange(length) >= generator.integers(1, length, (births // 2, 1))
+        swapped &= generator.random((births // 2, 1)) < crossover
         children = np.vstack([np.where(swapped, fathers, mothers), np.where(swapped, mothers, fathers)])
-        children ^= random.random(children.shape) < mutation
+        children ^= generator.random(children.shape) < mutation
         genes[ranked[-births:]], scores[ranked[-births:]] = children, score(children)
     return trials.optimum()
 
 
-def _levy_steps(random: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+def _levy_steps(generator: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
     """Heavy-tailed steps with index 1.5, by Mantegna's method."""
     index = 1.5
     numerator = math.gamma(1 + index) * math.sin(math.pi * index / 2)
     denominator = math.gamma((1 + index) / 2) * index * 2 ** ((index - 1) / 2)
     spread = (numerator / denominator) ** (1 / index)
-    return 0.05 * random.normal(0, spread, shape) / np.abs(random.normal(size=shape)) ** (1 / index)
+    return 0.05 * generator.normal(0, spread, shape) / np.abs(generator.normal(size=shape)) ** (1 / index)
 
 
 def marine_predators(
@@ -131,10 +131,10 @@ def marine_predators(
     The prey explore by Brownian steps for a third of the run; then half take Lévy steps while
     half follow the best; then all search around the best. Each remembers its better position.
     """
-    random = np.random.default_rng(seed)
+    generator = np.random.default_rng(seed)
     trials = _Trials(objective, bounds)
     shape = (population, trials.dimensions)
-    prey = random.random(shape)
+    prey = generator.random(shape)
     scores = trials(prey)
 
     def keep_better(proposed: np.ndarray) -> None:
@@ -147,20 +147,20 @@ def marine_predators(
         elapsed = iteration / iterations
         damping = (1 - elapsed) ** (2 * elapsed)
         elite = prey[np.argmin(scores)]
-        brownian, levy = random.normal(size=shape), _levy_steps(random, shape)
+        brownian, levy = generator.normal(size=shape), _levy_steps(generator, shape)
         own_step = brownian if elapsed < 1 / 3 else levy
         elite_step = brownian if elapsed < 2 / 3 else levy
-        foraging = prey + 0.5 * random.random(shape) * own_step * (elite - own_step * prey)
+        foraging = prey + 0.5 * generator.random(shape) * own_step * (elite - own_step * prey)
         hunting = elite + 0.5 * damping * elite_step * (elite_step * elite - prey)
         foragers = (population, population // 2, 0)[int(3 * elapsed)]
         keep_better(np.vstack([foraging[:foragers], hunting[foragers:]]))
         # Fish aggregating devices and eddies: long jumps that escape local minima.
-        if random.random() < 0.2:
-            jumps = random.uniform(-1, 1, shape) * (random.random(shape) < 0.2)
+        if generator.random() < 0.2:
+            jumps = generator.uniform(-1, 1, shape) * (generator.random(shape) < 0.2)
             keep_better(prey + damping * jumps)
         else:
-            chance = random.random()
-            apart = random.permutation(prey) - random.permutation(prey)
+            chance = generator.random()
+            apart = generator.permutation(prey) - generator.permutation(prey)
             keep_better(prey + (0.2 * (1 - chance) + chance) * apart)
     return trials.optimum()
 
@@ -177,9 +177,9 @@ def bayesian_search(objective: Objective, bounds: ArrayLike, *, evaluations: int
     from sklearn.gaussian_process import GaussianProcessRegressor
     from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 
-    random = np.random.default_rng(seed)
+    generator = np.random.default_rng(seed)
     trials = _Trials(objective, bounds, evaluations)
-    trials(qmc.LatinHypercube(trials.dimensions, rng=random).random(max(4, evaluations // 4)))
+    trials(qmc.LatinHypercube(trials.dimensions, rng=generator).random(max(4, evaluations // 4)))
     kernel = ConstantKernel() * Matern(np.full(trials.dimensions, 0.3), (0.05, 5), nu=2.5)
     surrogate = GaussianProcessRegressor(kernel + WhiteKernel(1e-3, (1e-8, 0.5)), normalize_y=True)
     for _ in track(range(evaluations - len(trials.values))):
@@ -187,7 +187,7 @@ def bayesian_search(objective: Objective, bounds: ArrayLike, *, evaluations: int
         values = np.minimum(values, values[np.isfinite(values)].max(initial=values.min()))
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             surrogate.fit(np.array(list(trials.values)), values)
-        candidates = random.random((2000, trials.dimensions))
+        candidates = generator.random((2000, trials.dimensions))
         mean, spread = surrogate.predict(candidates, return_std=True)
         gain = (values.min() - mean) / np.maximum(spread, 1e-300)
         improvement = spread * (gain * norm.cdf(gain) + norm.pdf(gain))

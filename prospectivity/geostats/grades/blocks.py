@@ -1,38 +1,102 @@
 """From fitted methods to blocks."""
 
 import numpy as np
+from scipy.ndimage import gaussian_filter, map_coordinates
 
 from ...core.grid import Window
 from ...core.stack import Stack
 from ..inverse_distance import NearestNeighbour
+from ..regression import thinned
 from ..variogram import Variogram
 from .composites import Composites, Places
+from .reach import Reach
 from .training import Estimator
+
+PROBES = 30_000
+BALANCE_ABOVE = 0.03
+_MOST_REGIONS = 60
 
 
 class DomainModel:
-    """One domain's estimator, applied no farther than `reach` from its composites."""
+    """One domain's estimator, applied within reach of its composites.
+
+    `unbalanced` is the ratio of its mean to the nearest neighbour model's before `balance`, where that acted.
+    """
 
     def __init__(
-        self, name: str, composites: Composites, variogram: Variogram, estimator: Estimator, reach: float
+        self, name: str, composites: Composites, variogram: Variogram, estimator: Estimator, reach: Reach
     ) -> None:
         self.name, self.composites, self.variogram, self.estimator = name, composites, variogram, estimator
-        self._in_reach = NearestNeighbour(composites.points, composites.grades, reach)
+        self.reach = reach
+        self.unbalanced: float | None = None
         self._nearest = NearestNeighbour(composites.points, composites.grades, shape=variogram.ellipsoid)
+        self._corner, self._step, self._factors = np.zeros(3), np.ones(3), np.ones((1, 1, 1))
 
     @property
     def settings(self) -> str:
         return ", ".join(f"{key.replace('_', ' ')} {value:.3g}" for key, value in self.estimator.settings.items())
 
+    def probes(self, candidates: np.ndarray, seed: int) -> np.ndarray:
+        """An even sample of the points that are in reach, to `balance` on."""
+        inside = candidates[np.isfinite(self.reach.distance(candidates))]
+        return inside[thinned(len(inside), PROBES, seed)]
+
+    def balance(self, probes: Places) -> None:
+        """Hold the model to the nearest neighbour model's metal, if the two differ by more than 3%.
+
+        Rich ground is drilled closely and lean ground sparsely, so any smooth estimator spreads metal outward, into
+        blocks that no held-out hole tests. The remedy is a factor that varies over about two hole spacings. It has no
+        effect at a sample, and its whole effect at the edge of the reach.
+        """
+        if self.composites.grades.min() < 0 or not len(probes.points):
+            return
+        points, estimate = probes.points, self.estimator.predict(probes)
+        nearest, distance = self._nearest(points)[0], self.reach.distance(points)
+        if not nearest.any() or abs(estimate.mean() / nearest.mean() - 1) <= BALANCE_ABOVE:
+            return
+        self.unbalanced = float(estimate.mean() / nearest.mean())
+        self._corner = points.min(axis=0)
+        self._step = np.maximum(self.reach.radius, np.ptp(points, axis=0) / _MOST_REGIONS)
+        nodes = np.round((points - self._corner) / self._step).astype(int)
+        self._factors = np.ones(nodes.max(axis=0) + 1)
+        flat = np.ravel_multi_index(tuple(nodes.T), self._factors.shape)
+
+        def regional(grades: np.ndarray) -> np.ndarray:
+            sums = np.bincount(flat, grades, self._factors.size).reshape(self._factors.shape)
+            return gaussian_filter(sums, 1.5, mode="constant") + 0.01 * nearest.mean()
+
+        wanted = regional(nearest)
+        for _ in range(8):
+            ratio = wanted / regional(estimate * self._factor(points, distance))
+            self._factors = np.clip(self._factors * ratio, 0.02, 3)
+
+    def _factor(self, points: np.ndarray, distance: np.ndarray) -> np.ndarray:
+        regional = map_coordinates(self._factors, ((points - self._corner) / self._step).T, order=1, mode="nearest")
+        return regional ** np.fmin(distance / self.reach.radius, 1)
+
+    def estimate(self, places: Places, distance: np.ndarray) -> np.ndarray:
+        """The grade at places whose `distance` from `Reach` is known."""
+        estimate = self.estimator.predict(places)
+        if self.unbalanced is None:
+            return estimate
+        return np.minimum(estimate * self._factor(places.points, distance), self.composites.grades.max())
+
     def __call__(self, places: Places) -> np.ndarray:
         """The estimate, the nearest grade within the variogram's anisotropy, and the true distance to a sample."""
         values = np.full((3, len(places.points)), np.nan)
-        values[2] = self._in_reach(places.points)[1]
+        values[2] = self.reach.distance(places.points)
         near = np.flatnonzero(np.isfinite(values[2]))
         if len(near):
-            values[0, near] = self.estimator.predict(places.take(near))
+            values[0, near] = self.estimate(places.take(near), values[2, near])
             values[1, near] = self._nearest(places.points[near])[0]
         return values
+
+
+def places_at(points: np.ndarray, layers: Stack | None) -> Places:
+    """Points with the values of the cells that hold them."""
+    if layers is None:
+        return Places(points, np.empty((len(points), 0)))
+    return Places(points, layers.sample(layers.grid.locate(points)).T.astype(float))
 
 
 def estimate_blocks(window: Window, domains: Stack, layers: Stack | None, models: dict[int, DomainModel]) -> np.ndarray:

@@ -1,56 +1,74 @@
 """Scoring grade methods on composites that they never saw, with all fitting and tuning inside the folds."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...core import progress
+from ...core.stack import Stack
 from ...core.tiles import map_tiles
 from ..folds import group_folds, stratified_test_rows
-from .composites import Composites
+from .blocks import PROBES, DomainModel, places_at
+from .composites import Composites, Places
 from .methods import Methods
+from .reach import Reach, usual_radius
 from .training import Choices
 
 
-def _estimates(training: Composites, test: Composites, methods: Sequence[str], choices: Choices) -> np.ndarray:
-    fitted = Methods(training, choices)
-    return np.column_stack([fitted.fit(method).predict(test.places) for method in methods])
+@dataclass(frozen=True)
+class Trial:
+    """Methods to try on composites in domains. `layers` and `mask` are those of the blocks, for the blend's balance."""
 
+    composites: Composites
+    domains: np.ndarray
+    methods: Sequence[str]
+    choices: Choices
+    layers: Stack | None = None
+    mask: Stack | None = None
 
-def _by_domain(
-    composites: Composites, domains: np.ndarray, tested: np.ndarray, methods: Sequence[str], choices: Choices
-) -> np.ndarray:
-    """(composites, methods) estimates of the tested rows from the others of their domain, and NaN elsewhere."""
-    estimates = np.full((len(tested), len(methods)), np.nan)
-    with progress.quiet():
-        for code in np.unique(domains[tested]):
-            train, test = (np.flatnonzero((domains == code) & (tested == side)) for side in (False, True))
+    def on_held_out_groups(self, fold_count: int) -> np.ndarray:
+        """(composites, methods) estimates, each from the holes of the other folds."""
+        folds = group_folds(self.composites.groups, fold_count, self.choices.seed)
+        estimates = np.empty((len(folds), len(self.methods)))
+        masks = [folds == fold for fold in np.unique(folds)]
+        results = map_tiles(lambda tested: self._by_domain(tested, self.composites.groups), masks, local=True)
+        for tested, result in zip(masks, results, strict=True):
+            estimates[tested] = result[tested]
+        return estimates
+
+    def on_random_rows(self) -> np.ndarray:
+        """Estimates of a grade-stratified 30% of the rows, tuned on random rows too, as the RFKNN-MPA study does.
+
+        Optimistic: a tested composite's neighbours in its own hole are in the training set.
+        """
+        tested = stratified_test_rows(self.composites.grades, 0.3, self.choices.seed)
+        return self._by_domain(tested, np.arange(len(tested)))
+
+    def _by_domain(self, tested: np.ndarray, tuning_groups: np.ndarray) -> np.ndarray:
+        """Estimates of the tested rows from the others of their domain, and NaN elsewhere."""
+        estimates = np.full((len(tested), len(self.methods)), np.nan)
+        for code in np.unique(self.domains[tested]):
+            train, test = (np.flatnonzero((self.domains == code) & (tested == side)) for side in (False, True))
             if len(train):
-                estimates[test] = _estimates(composites.take(train), composites.take(test), methods, choices)
-    return estimates
+                known, places = self.composites.take(train), self.composites.places.take(test)
+                with progress.quiet():
+                    fitted = Methods(replace(known, groups=tuning_groups[train]), self.choices)
+                    estimates[test] = np.transpose(
+                        [self._estimate(fitted, name, known, places) for name in self.methods]
+                    )
+        return estimates
 
-
-def held_out_holes(
-    composites: Composites, domains: np.ndarray, methods: Sequence[str], choices: Choices, fold_count: int
-) -> np.ndarray:
-    """Each composite's estimates from the holes of the other folds."""
-    folds = group_folds(composites.groups, fold_count, choices.seed)
-    estimates = np.empty((len(folds), len(methods)))
-    masks = [folds == fold for fold in np.unique(folds)]
-    results = map_tiles(lambda tested: _by_domain(composites, domains, tested, methods, choices), masks, local=True)
-    for tested, result in zip(masks, results, strict=True):
-        estimates[tested] = result[tested]
-    return estimates
-
-
-def random_rows(composites: Composites, domains: np.ndarray, methods: Sequence[str], choices: Choices) -> np.ndarray:
-    """Estimates of a grade-stratified 30% of the rows, tuned on random rows too, as the RFKNN-MPA study does.
-
-    Optimistic: a tested composite's neighbours in its own hole are in the training set.
-    """
-    tested = stratified_test_rows(composites.grades, 0.3, choices.seed)
-    return _by_domain(replace(composites, groups=np.arange(len(tested))), domains, tested, methods, choices)
+    def _estimate(self, fitted: Methods, method: str, known: Composites, places: Places) -> np.ndarray:
+        if method != "blend" or not self.choices.balance:
+            return fitted.fit(method).predict(places)
+        reach = Reach(known, usual_radius(known), beside_holes=True)
+        model = DomainModel(method, known, fitted.variogram, fitted.fit(method), reach)
+        candidates = reach.random_points(4 * PROBES, self.choices.seed)
+        if self.mask is not None:
+            candidates = candidates[np.abs(places_at(candidates, self.mask).layers[:, 0]) > 0]
+        model.balance(places_at(model.probes(candidates, self.choices.seed), self.layers))
+        return model.estimate(places, reach.distance(places.points))
 
 
 def scores(grades: np.ndarray, estimates: np.ndarray) -> dict[str, float]:
@@ -75,6 +93,6 @@ def resampled_rmse(grades: np.ndarray, estimates: np.ndarray, groups: np.ndarray
     known = np.isfinite(estimates).all(axis=1)
     member = np.unique(groups[known], return_inverse=True)[1]
     sums = np.column_stack([np.bincount(member, (column - grades[known]) ** 2) for column in estimates[known].T])
-    sizes, random = np.bincount(member), np.random.default_rng(seed)
-    draws = (random.integers(len(sizes), size=len(sizes)) for _ in range(500))
+    sizes, generator = np.bincount(member), np.random.default_rng(seed)
+    draws = (generator.integers(len(sizes), size=len(sizes)) for _ in range(500))
     return np.sqrt([sums[draw].sum(axis=0) / sizes[draw].sum() for draw in draws])

@@ -30,6 +30,7 @@ class Methods:
 
     def __init__(self, composites: Composites, choices: Choices) -> None:
         self._training = Training(composites, choices)
+        self.variogram = self._training.variogram
         self._fitted: dict[str, Estimator] = {}
         self._learned: dict[tuple[object, ...], np.ndarray] = {}
 
@@ -245,7 +246,7 @@ def blend_weights(errors: np.ndarray, groups: np.ndarray, seed: int) -> np.ndarr
     products /= products.sum(axis=0).trace() or 1.0
     random, total = np.random.default_rng(seed), np.zeros(count)
     for _ in range(200):
-        gram = np.tensordot(random.exponential(size=len(products)), products, 1) + 1e-9 * np.eye(count)
+        gram = np.tensordot(generator.exponential(size=len(products)), products, 1) + 1e-9 * np.eye(count)
         # The least of |E w|^2 + (sum(w) - 1)^2 lies on the same ray as the constrained least.
         weights = nnls(np.vstack([np.linalg.cholesky(gram).T, np.ones(count)]), np.r_[np.zeros(count), 1])[0]
         total += weights / weights.sum()

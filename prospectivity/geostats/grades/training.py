@@ -29,6 +29,7 @@ class Choices:
     log_transform: bool = False
     tuning: Tuning = "quick"
     seed: int = 0
+    balance: bool = True
     variogram: Variogram | None = None
     offsets: np.ndarray | None = None
 

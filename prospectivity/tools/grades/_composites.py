@@ -12,7 +12,8 @@ from ...core.stack import Layer, Stack
 from ...formats.files import InputFile
 from ...formats.stacks import INSIDE, open_stacks
 from ...formats.vectors import Samples
-from ...geostats.grades.composites import Composites, Places, groups_without_holes
+from ...geostats.grades.blocks import places_at
+from ...geostats.grades.composites import Composites, groups_without_holes
 from ..geostatistics._samples import read_categories, read_holes, read_values
 
 
@@ -52,14 +53,14 @@ def read_composites(
     if holes is None:
         progress.info("No column names the holes, so adjacent samples are held out together.")
     stack = _open_layers(layers, grid, field) if layers else None
-    at_samples = np.empty((len(grades), 0)) if stack is None else stack.sample(stack.grid.locate(points)).T
-    for layer, values in zip(stack.layers if stack else (), at_samples[np.isfinite(grades)].T, strict=True):
+    places = places_at(points, stack)
+    for layer, values in zip(stack.layers if stack else (), places.layers[np.isfinite(grades)].T, strict=True):
         if (share := np.isnan(values).mean()) > 0.2:
             progress.warn(
                 f"The layer '{layer.name}' is missing at {share:.0%} of the samples, where it counts as average."
             )
     composites = Composites(
-        Places(points, at_samples.astype(float)),
+        places,
         grades,
         groups_without_holes(points) if holes is None else holes,
         tuple(layer.categorical for layer in stack.layers) if stack else (),

@@ -48,6 +48,7 @@ def compare_grades(
     unassayed: Unassayed = "missing",
     background: Advanced[float] = 0.0,
     log_transform: bool = False,
+    balance: Advanced[bool] = True,
     tuning: Advanced[Tuning] = "quick",
     folds: Advanced[Annotated[int, Options(minimum=2, maximum=20)]] = 5,
     random_split: bool = True,
@@ -87,6 +88,9 @@ def compare_grades(
     log_transform
         Learn from logarithms. The way back is calibrated to keep the metal. Kriging always uses the grades
         themselves.
+    balance
+        Balance the blend's metal. Where its mean is over 3% from a nearest neighbour model's, scale the blocks far
+        from samples, region by region, until the two agree.
     tuning
         Tuning. Quick tries a few settings of each learner; Bayesian tries 30; none takes fixed ones. The SVR methods
         and rfknn_mpa have their own searches.
@@ -141,8 +145,9 @@ def compare_grades(
         background=background if unassayed == "background" else None,
     )
     codes = read_categories(table, domain_field)[1] if domain_field else np.zeros(len(table.points))
-    if mask and grid:
-        codes[~(np.abs(open_mask(mask, grid).sample(grid.locate(table.points))[0]) > 0)] = np.nan
+    inside = open_mask(mask, grid) if mask and grid else None
+    if inside:
+        codes[~(np.abs(inside.sample(inside.grid.locate(table.points))[0]) > 0)] = np.nan
     rows = np.flatnonzero(np.isfinite(read.composites.grades + codes))
     composites, codes, names = read.composites.take(rows), codes[rows], list(dict.fromkeys(methods))
     count = len(np.unique(composites.groups))
@@ -155,15 +160,17 @@ def compare_grades(
         )
     if not np.ptp(composites.grades):
         raise Refusal(f"{read.field.name} is the same in every sample of {samples}, so there is nothing to compare.")
-    choices = Choices(log_transform, tuning, seed)
+    trial = comparison.Trial(
+        composites, codes, names, Choices(log_transform, tuning, seed, balance), read.layers, inside
+    )
     with progress.stage(0, folds / (folds + 1)):
-        held_out = comparison.held_out_holes(composites, codes, names, choices, folds)
+        held_out = trial.on_held_out_groups(folds)
     if np.isnan(held_out).all():
         raise Refusal(f"No domain of '{domain_field}' is cut by two {read.held_out}. Choose another domain field.")
     splits = {f"held-out {read.held_out}": held_out}
     if random_split:
         with progress.stage(folds / (folds + 1), 1):
-            splits["random rows (optimistic)"] = comparison.random_rows(composites, codes, names, choices)
+            splits["random rows (optimistic)"] = trial.on_random_rows()
     scores = pd.DataFrame(
         {"method": name, "split": split} | comparison.scores(composites.grades, column)
         for split, columns in splits.items()

@@ -23,6 +23,7 @@ from ..geostatistics._types import Discretisation, ExtraField, ValueField, Vario
 from ._types import Method, Tuning, Unassayed
 
 BIAS_LIMIT = 0.05
+CELLS_PROBED = 600_000
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ def estimate_grade(
     unassayed: Unassayed = "missing",
     background: Advanced[float] = 0.0,
     log_transform: bool = False,
+    balance: Advanced[bool] = True,
     tuning: Advanced[Tuning] = "quick",
     variogram: Advanced[VariogramJson | None] = None,
     discretisation: Advanced[Discretisation] = 3,
@@ -91,7 +93,8 @@ def estimate_grade(
         Area or volume to estimate. Polygons, or a raster that is 0 or missing outside it. Samples outside are not
         used.
     radius
-        Greatest distance from a sample. If empty, a little more than the spacing of the holes where they are sparse.
+        Greatest distance from a sample. If empty, a little more than the spacing of the holes where they are sparse,
+        and a tenth of that beyond the assayed ends of holes.
     unassayed
         Samples with no assay. Leave them out as missing, or give them the background grade, as suits core that went
         unassayed because it looked barren.
@@ -100,6 +103,9 @@ def estimate_grade(
     log_transform
         Learn from logarithms. The way back is calibrated to keep the metal. Kriging always uses the grades
         themselves.
+    balance
+        Balance the blend's metal. Where its mean is over 3% from a nearest neighbour model's, scale the blocks far
+        from samples, region by region, until the two agree.
     tuning
         Tuning. Quick tries a few settings of each learner; Bayesian tries 30; none takes fixed ones. The SVR methods
         and rfknn_mpa have their own searches.
@@ -131,9 +137,9 @@ def estimate_grade(
     """
     from ...core.stack import ComputedStack, sources_of
     from ...formats.variograms import Subject
-    from ...geostats.declustering import SPARSE_CELLS, sparse_spacing
-    from ...geostats.grades.blocks import DomainModel, estimate_blocks
+    from ...geostats.grades.blocks import DomainModel, estimate_blocks, places_at
     from ...geostats.grades.methods import FEWEST_GROUPS, FEWEST_SAMPLES, Methods
+    from ...geostats.grades.reach import Reach, usual_radius
     from ...geostats.grades.swaths import Swaths
     from ...geostats.grades.training import Choices
     from ...geostats.gridding import cell_offsets
@@ -155,13 +161,15 @@ def estimate_grade(
     )
     parts = survey.domains(read.composites.grades)
     used = read.composites.take(np.concatenate([part.rows for part in parts]))
-    reach = radius or SPARSE_CELLS * sparse_spacing(used.points, used.groups)
+    reach = radius or usual_radius(used)
     progress.info(f"Blocks within {reach:,.4g} {grid.unit} of a sample are estimated.")
-    models = {}
+    models, notes = {}, list(read.notes)
+    cells = np.unique(np.random.default_rng(seed).integers(grid.size, size=min(4 * grid.size, CELLS_PROBED)))
+    codes = survey.cells.sample(cells)[0]
     for place, part in enumerate(parts):
         own = read.composites.take(part.rows)
         (model,) = variograms_for(variogram, [Subject(part.name)], own.points, own.grades[:, None])
-        fitted = Methods(own, Choices(log_transform, tuning, seed, model, cell_offsets(grid, discretisation)))
+        fitted = Methods(own, Choices(log_transform, tuning, seed, balance, model, cell_offsets(grid, discretisation)))
         if not fitted.can_tune:
             label = f"Domain {part.name}" if part.name else str(samples)
             progress.warn(
@@ -169,7 +177,17 @@ def estimate_grade(
                 f"{FEWEST_SAMPLES} samples, or one grade throughout. Nothing can be tuned on that, so it was kriged."
             )
         with progress.stage(0.7 * place / len(parts), 0.7 * (place + 1) / len(parts)):
-            models[part.code] = DomainModel(part.name or "all", own, model, fitted.fit(method), reach)
+            within = Reach(own, reach, beside_holes=not radius)
+            models[part.code] = blocks = DomainModel(part.name or "all", own, model, fitted.fit(method), within)
+        if method == "blend" and balance and fitted.can_tune:
+            blocks.balance(places_at(blocks.probes(grid.centres_of(cells[codes == part.code]), seed), read.layers))
+        if blocks.unbalanced:
+            notes.append(
+                f"{f'In domain {part.name}, the' if part.name else 'The'} blend held {blocks.unbalanced - 1:+.0%} "
+                "metal against the nearest neighbour model. Blocks far from samples were scaled to match, so the two "
+                "agree by construction."
+            )
+            progress.warn(notes[-1])
     sources = sources_of([read.field, *(read.layers.layers if read.layers else ())])
     described = [
         replace(read.field, name="estimate", sources=sources),
@@ -197,6 +215,6 @@ def estimate_grade(
 
         figures = {"Blocks": f"{written.cells:,}", f"Reach ({grid.unit})": f"{reach:,.0f}"}
         estimate_page(
-            read.field, method, (mean, nearest_mean), unbiased, figures, read.notes, list(models.values()), swaths
+            read.field, method, (mean, nearest_mean), unbiased, figures, notes, list(models.values()), swaths
         ).write(report)
     return Estimated(written.cells, mean, nearest_mean, reach, [each.settings for each in models.values()])

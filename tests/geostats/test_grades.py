@@ -1,0 +1,206 @@
+"""Grade estimation against a planted lens, its validation, and tonnage worked by hand."""
+
+import typing
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from prospectivity import tools
+from prospectivity.core.errors import Refusal
+from prospectivity.core.grid import Grid
+from prospectivity.core.stack import Layer
+from prospectivity.geostats.grades import comparison
+from prospectivity.geostats.grades.composites import Composites, Places, groups_without_holes
+from prospectivity.geostats.grades.learners import fit_gaussian_process
+from prospectivity.geostats.grades.methods import Methods, blend_weights
+from prospectivity.geostats.grades.training import Choices
+from prospectivity.geostats.variogram import Ellipsoid, Structure, Variogram
+from prospectivity.tools.grades._types import Method
+
+VARIOGRAM = Variogram(0.03, (Structure("spherical", 0.3, Ellipsoid((120, 120, 70))),))
+
+
+def places(points):
+    return Places(points, np.empty((len(points), 0)))
+
+
+@pytest.fixture
+def job(tmp_path, table_file, stack_file, drilling, blocks):
+    points, holes, grades = drilling
+    samples = table_file(points, hole_id=holes, Cu_pct=grades, rock=np.where(grades > 0.8, "breccia", "tuff"))
+    return {
+        "samples": samples,
+        "value": "Cu_pct",
+        "reference": stack_file("grid", blocks),
+        "output": tmp_path / "grade.tif",
+    }
+
+
+@pytest.mark.parametrize("method", [name for name in typing.get_args(Method) if name != "blend"])
+def test_each_method_recovers_the_lens(drilling, blocks, planted, method):
+    points, holes, grades = drilling
+    fitted = Methods(Composites(places(points), grades, holes), Choices(tuning="none", variogram=VARIOGRAM))
+    found = comparison.scores(planted(blocks.centres()), fitted.fit(method).predict(places(blocks.centres())))
+    assert found["r2"] > (0.4 if method == "decision_tree" else 0.65) and abs(found["bias"]) < 0.06
+
+
+def test_bayesian_tuning_beats_a_poor_fixed_setting(drilling):
+    points, holes, grades = drilling
+    noise = np.random.default_rng(0).permutation(grades)
+    composites = Composites(places(points), noise, holes)
+    assert Methods(composites, Choices(tuning="bayesian", variogram=VARIOGRAM)).fit("knn").settings["neighbours"] > 20
+
+
+def test_gaussian_process_is_exact_for_few_samples():
+    from sklearn.gaussian_process import GaussianProcessRegressor
+    from sklearn.gaussian_process.kernels import RBF
+
+    x = np.random.default_rng(0).normal(size=(100, 2))
+    y = np.sin(x[:, 0]) + x[:, 1]
+    exact = GaussianProcessRegressor(RBF(0.7, "fixed"), alpha=0.1).fit(x, y - y.mean()).predict(x + 0.1) + y.mean()
+    np.testing.assert_allclose(fit_gaussian_process(x, y, 0, True, 0.7, 0.001)(x + 0.1), exact, atol=2e-3)
+
+
+def test_default_blend_from_files_to_tonnage(tmp_path, job, layers_of, blocks, planted):
+    results = tools.estimate_grade(**job, rock_type="rock", report=tmp_path / "grade.html")
+    truth = planted(blocks.centres())
+    assert results.cells == blocks.size
+    assert comparison.scores(truth, layers_of(results)["estimate"])["r2"] > 0.9
+    assert results.mean == pytest.approx(results.nearest_mean, rel=0.05)
+    inventory = tools.grade_tonnage(model=results.output, density=2.5, report=tmp_path / "tonnage.html")
+    assert inventory.metal_tonnes == pytest.approx(truth.sum() * 4000 * 2.5 / 100, rel=0.05)
+    assert "10 Mt" in (tmp_path / "tonnage.html").read_text()
+
+
+@pytest.mark.parametrize("method", ["knn", "nonlinear_regression"])
+def test_a_log_transform_keeps_the_metal(drilling, blocks, planted, method):
+    points, holes, _ = drilling
+    grades = planted(points) * np.random.default_rng(1).lognormal(0, 1.3, len(points))
+    grades[::25] = 0
+    fitted = Methods(Composites(places(points), grades, holes), Choices(True, variogram=VARIOGRAM)).fit(method)
+    assert np.median(grades) < 0.5 * grades.mean()
+    assert fitted.predict(places(blocks.centres())).mean() == pytest.approx(grades.mean(), rel=0.15)
+
+
+def test_blend_weights_cancel_independent_errors():
+    errors = np.random.default_rng(0).normal(0, [1, 2, 30], (5000, 3))
+    assert blend_weights(errors, np.arange(5000) // 10, 0) == pytest.approx([0.8, 0.2, 0], abs=0.03)
+
+
+def test_balance_stops_a_rich_cluster_from_spreading(tmp_path, table_file, stack_file, blocks):
+    random = np.random.default_rng(0)
+    collars = np.vstack([np.mgrid[20:200:80, 20:200:80].reshape(2, -1).T, random.uniform(55, 65, (20, 2))])
+    points = np.column_stack([collars.repeat(10, axis=0), np.tile(np.arange(-5.0, -100, -10), 29)])
+    holes = np.arange(29).repeat(10)
+    samples = table_file(points, hole=holes, cu=np.where(holes < 9, 0.1, 3) * random.lognormal(0, 0.5, 290))
+    job = {"samples": samples, "value": "cu", "reference": stack_file("grid", blocks), "output": tmp_path / "g.tif"}
+    plain, balanced = (tools.estimate_grade(**job, tuning="none", balance=balance) for balance in (False, True))
+    assert plain.mean > 1.05 * plain.nearest_mean and "more than 5%" in plain.warnings[-1]
+    assert (
+        balanced.mean == pytest.approx(balanced.nearest_mean, rel=0.05) and "by construction" in balanced.warnings[-1]
+    )
+
+
+def test_grade_stops_near_the_ends_of_holes(job, stack_file, layers_of, blocks):
+    deep = replace(blocks, z_min=-200.0, levels=20)
+    results = tools.estimate_grade(**job | {"reference": stack_file("deep", deep)}, method="inverse_distance")
+    estimated = np.isfinite(layers_of(results)["estimate"])
+    assert estimated[deep.centres()[:, 2] > -90].all() and not estimated[deep.centres()[:, 2] < -110].any()
+
+
+def test_unassayed_core_is_missing_or_background(job, table_file, drilling):
+    points, holes, _ = drilling
+    job["samples"] = table_file(points, hole_id=holes, Cu_pct=np.where(points[:, 2] > -50, np.nan, 1.0))
+    report = job["output"].with_suffix(".html")
+    for unassayed, mean, words in (
+        ("missing", 1, "treated as missing"),
+        ("background", 0.55, "background grade of 0.1"),
+    ):
+        results = tools.estimate_grade(**job, method="kriging", unassayed=unassayed, background=0.1, report=report)
+        assert results.mean == pytest.approx(mean, abs=0.02) and words in report.read_text()
+
+
+def test_a_layer_that_controls_grade_is_used(job, table_file, stack_file, layers_of, drilling, blocks):
+    points, holes, _ = drilling
+    host = np.random.default_rng(0).integers(3, size=blocks.shape)
+    job["samples"] = table_file(points, hole_id=holes, Cu_pct=np.array([1, 5, 2])[host.ravel()[blocks.locate(points)]])
+    layer = stack_file("host", blocks, host, Layer("host", categorical=True))
+    estimate = layers_of(tools.estimate_grade(**job, layers=[layer], method="decision_tree"))["estimate"]
+    np.testing.assert_allclose(estimate, np.array([1, 5, 2])[host.ravel()])
+
+
+def test_a_layer_made_from_the_grades_is_refused(tmp_path, job):
+    tools.nearest_neighbour(**job | {"output": tmp_path / "nearest.tif"})
+    with pytest.raises(Refusal, match="interpolated from Cu_pct itself"):
+        tools.estimate_grade(**job, layers=[tmp_path / "nearest.tif"])
+
+
+def test_random_rows_flatter_and_held_out_holes_do_not(tmp_path, table_file, drilling):
+    points, holes, _ = drilling
+    # Each hole has its own grade, which says nothing of the next hole's. So does its logged rock.
+    grades = np.random.default_rng(0).random(25)[holes]
+    samples = table_file(points, hole_id=holes, cu=grades, rock=np.where(grades > 0.5, "ore", "waste"))
+    outputs = {
+        name: tmp_path / f"{name}.{kind}"
+        for name, kind in (("output", "csv"), ("estimates", "csv"), ("report", "html"))
+    }
+    tools.compare_grades(
+        samples=samples, value="cu", rock_type="rock", methods=["kriging", "decision_tree"], folds=3, **outputs
+    )
+    scores = pd.read_csv(outputs["output"]).set_index(["split", "method"])
+    assert (scores.r2["held-out holes"] < 0.1).all() and (scores.r2["random rows (optimistic)"] > 0.7).all()
+    estimates = pd.read_csv(outputs["estimates"])
+    assert (estimates.kriging - estimates.grade).abs().mean() == pytest.approx(scores.mae["held-out holes", "kriging"])
+
+
+def test_too_few_holes_cannot_be_compared(table_file, drilling):
+    points, holes, grades = drilling
+    with pytest.raises(Refusal, match="in 4 holes, too few"):
+        tools.compare_grades(samples=table_file(points[:40], hole=holes[:40], cu=grades[:40]), value="cu")
+
+
+def test_unnamed_holes_are_recognised_as_strings():
+    holes = np.arange(12).repeat(50)
+    groups = groups_without_holes(np.column_stack([holes * 40.0, holes * 0, -np.tile(np.arange(50), 12)]))
+    assert (groups == holes).all()
+
+
+def test_tonnage_by_hand(stack_file):
+    grid = Grid.covering((0, 0, 40, 10), 10, None, (0, 10), 10)
+    files = {
+        "model": stack_file("gold", grid, [0.2, 0.7, 3, np.nan]),
+        "shares": stack_file("share", grid, [1, 0.5, 1, 1]),
+        "density_model": stack_file("density", grid, [2, 3, np.nan, 3]),
+        "domains": stack_file("zone", grid, [1, 1, 2, 2], Layer("zone", True, {1: "oxide", 2: "fresh"})),
+    }
+    job = {"cutoffs": [0.7, 0, 5], "density": 2.5, "grade_unit": "g/t", **files}
+    results = tools.grade_tonnage(**job, length_unit="m")
+    rows = pd.DataFrame(results.rows).set_index(["domain", "cutoff"])
+    assert rows.tonnes["All"].tolist() == [6000, 4000, 0] and rows.tonnes["oxide"].tolist() == [3500, 1500, 0]
+    assert rows.grade["All", 0.7] == pytest.approx((1500 * 0.7 + 2500 * 3) / 4000)
+    assert rows.metal_troy_oz["fresh", 0] == pytest.approx(7500 / 31.1034768)
+    assert "1,000 m³" in results.warnings[0]
+    assert tools.grade_tonnage(**job, length_unit="ft").tonnes == pytest.approx(6000 * 0.3048**3)
+
+
+@pytest.mark.parametrize(("unit", "metal"), [("%", 20), ("ppm", 2e-3), ("ppb", 2e-6), ("oz/t", 2e-3 * 34.2857)])
+def test_metal_in_each_unit(stack_file, unit, metal):
+    model = stack_file("grade", Grid.covering((0, 0, 10, 10), 10, "EPSG:32750", (0, 10), 10))
+    assert tools.grade_tonnage(model=model, density=2, grade_unit=unit).metal_tonnes == pytest.approx(metal)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"grade_unit": "automatic"}, "Set grade_unit"),
+        ({"length_unit": "automatic"}, "Set length_unit"),
+        ({"density": None}, "need a density"),
+        ({"density": 2700}, "2700 is not that of rock"),
+    ],
+)
+def test_tonnage_never_guesses_a_unit(stack_file, change, message):
+    model = stack_file("grade", Grid.covering((0, 0, 10, 10), 10, None, (0, 10), 10))
+    with pytest.raises(Refusal, match=message):
+        tools.grade_tonnage(model=model, **{"density": 2.7, "grade_unit": "%", "length_unit": "m"} | change)
