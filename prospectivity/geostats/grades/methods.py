@@ -244,7 +244,7 @@ def blend_weights(errors: np.ndarray, groups: np.ndarray, seed: int) -> np.ndarr
     products = np.zeros((member.max() + 1, count, count))
     np.add.at(products, member, errors[:, :, None] * errors[:, None, :])
     products /= products.sum(axis=0).trace() or 1.0
-    random, total = np.random.default_rng(seed), np.zeros(count)
+    generator, total = np.random.default_rng(seed), np.zeros(count)
     for _ in range(200):
         gram = np.tensordot(generator.exponential(size=len(products)), products, 1) + 1e-9 * np.eye(count)
         # The least of |E w|^2 + (sum(w) - 1)^2 lies on the same ray as the constrained least.
