@@ -50,8 +50,8 @@ class BlockModel:
 
     def own_grid(self, cell_size: float | None = None, cell_height: float | None = None) -> Grid:
         """The grid over the model with its finest cells: for a regular, unrotated model, its own blocks."""
-        cell = np.where([cell_size, cell_size, cell_height], [cell_size, cell_size, cell_height], self.finest)
-        cell = cell.astype(float)
+        width, length, height = self.finest
+        cell = np.array([cell_size or width, cell_size or length, cell_height or height], float)
         grid = self._grid_over(self.edges, cell)
         if grid.size > PADDED_VOXELS:
             cores = [np.flatnonzero(np.diff(edges) <= 4 * np.diff(edges).min()) for edges in self.edges]
@@ -142,7 +142,7 @@ def coded(name: str, texts: np.ndarray) -> tuple[Layer, np.ndarray]:
 def lattice_of(centres: np.ndarray, sizes: np.ndarray, name: str) -> tuple[list[np.ndarray], np.ndarray]:
     """The edges and index of blocks with (n, 3) centres and sizes; a size of NaN is found from the centres' spacing."""
     sizes = sizes.copy()
-    unstated = np.flatnonzero(np.isnan(sizes).any(axis=0))
+    unstated = np.flatnonzero(np.isnan(sizes).any(axis=0)).tolist()
     for axis in unstated:
         sizes[:, axis] = _spacing(centres[:, axis], name)
     if np.isnan(sizes[0]).all() or not (np.nan_to_num(sizes, nan=1) > 0).all():

@@ -19,6 +19,7 @@ POSITION_COLUMNS = ("hole_id", "depth_from", "depth_to", "length", "x", "y", "z"
 
 _RESERVED = (*POSITION_COLUMNS, "fid", "geom", "geometry")
 _CATEGORY = re.compile(r"lith|rock|domain|zone|type|code|unit|strat|facies|class|formation|geol", re.IGNORECASE)
+_AMOUNT = re.compile(r"dist|depth|thick|count|share|dens|strength|score|pct|percent|%|ppm", re.IGNORECASE)
 _DENSITY = re.compile(r"(bulk.?|dry.?)?dens|sg($|[\W_])|specific.?gravity", re.IGNORECASE)
 _FLAGS = np.array(["", "below", "above", "", "", "garbled"], object)
 _MOSTLY_NUMBERS = 0.8
@@ -52,7 +53,7 @@ class Intervals:
 
 def names_categories(column: str) -> bool:
     """Whether a header, such as LITH or zone_code, says that whole numbers under it are codes and not amounts."""
-    return _CATEGORY.search(column) is not None and parse_header(column) is None
+    return _CATEGORY.search(column) is not None and not (_AMOUNT.search(column) or parse_header(column))
 
 
 def is_blank(values: np.ndarray) -> np.ndarray:
@@ -112,6 +113,10 @@ def _typed(table: Table, column: str, ids: np.ndarray, below: float, problems: P
     if _DENSITY.match(column):
         problems.add(table, ids, values <= 0, "density of zero or less", "it is missing", column)
         values[values <= 0] = np.nan
+    if zeros := assays.count(Status.ZERO):
+        progress.info(
+            f"{table.name}, '{column}': {zeros:,} values are 0 and stay so. Blank them if they mean unsampled."
+        )
     flags = _FLAGS[assays.status]
     if (flags == "").all():
         return {column: values}

@@ -81,7 +81,9 @@ def write_intervals(path: Path, holes: Holes, intervals: Intervals) -> None:
 
 def _layers(holes: Holes, intervals: Intervals) -> dict[str, pd.DataFrame]:
     def spatial(columns: dict[str, np.ndarray], geometries: np.ndarray) -> pd.DataFrame:
-        cells = {name: np.where(v == "", None, v) if v.dtype.kind == "O" else v for name, v in columns.items()}
+        cells = {
+            name: np.where(v == "", np.array(None), v) if v.dtype.kind == "O" else v for name, v in columns.items()
+        }
         return geopandas.GeoDataFrame(cells, geometry=geometries, crs=holes.crs)
 
     middle, stations = intervals.midpoints(holes), holes.stations

@@ -8,7 +8,7 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
-from xml.sax.saxutils import quoteattr  # nosec B406 (it only writes)
+from xml.sax.saxutils import quoteattr  # it only writes  # nosec B406
 
 import numpy as np
 import pandas as pd
@@ -99,7 +99,8 @@ def write_vtp(path: Path, parts: Sequence[Shapes]) -> None:
         arrays += appended.add("offsets", corners * np.arange(1, len(cells) + 1))
         sections, counts = f"{sections}<{tag}>\n{arrays}</{tag}>\n", f'{counts} NumberOf{tag}="{len(cells)}"'
     points = appended.add("Points", np.concatenate([part.vertices for part in parts]))
-    data, layers = "", []
+    data = ""
+    layers: list[Layer] = []
     for name, values in _joined(parts).items():
         data += appended.add(name, values)
         if values.dtype.kind == "O":  # few programs can colour by text

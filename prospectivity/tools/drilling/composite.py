@@ -22,8 +22,9 @@ Column = Annotated[Field, Options(parent="drillholes")]
 class Composited:
     composites: int
     length: float
-    mean_before: dict[str, float]
-    mean_after: dict[str, float]
+    columns: list[str]
+    mean_before: list[float]
+    mean_after: list[float]
 
 
 @tool("Composite drillholes", "drilling", dimensions=["3d"], tags=["regularise", "top cut", "capping", "lithology"])
@@ -81,10 +82,12 @@ def composite(
         Number of composites.
     length
         The composite length used.
+    columns
+        The columns composited.
     mean_before
-        Each value's length-weighted mean in the samples, before any top cut.
+        Each one's length-weighted mean in the samples, before any top cut.
     mean_after
-        Each value's length-weighted mean in the composites.
+        Each one's length-weighted mean in the composites.
     """
     import pandas as pd
 
@@ -133,7 +136,9 @@ def composite(
         if thin.any():
             progress.info(f"{name}: {thin.sum():,} composites are under {min_coverage:.0%} assayed and are left empty.")
     means = ({row["column"]: row["mean"] for row in rows if row["rock_type"] == "all"} for rows in (before, after))
-    return Composited(len(composites.hole), length, *means)
+    return Composited(
+        len(composites.hole), length, chosen, *([each.get(name, np.nan) for name in chosen] for each in means)
+    )
 
 
 def _top_cuts(text: str | None, chosen: list[str]) -> dict[str, float]:
@@ -172,8 +177,8 @@ def _grouped(codes: np.ndarray, file: InputFile) -> np.ndarray:
     if code_column == group_column:
         raise Refusal(f"{file} needs two columns, named code and group.")
     groups: dict[str, str] = {}
-    for row, (code, group) in enumerate(zip(table.text(code_column), table.text(group_column), strict=True)):
-        if group and groups.setdefault(code, group) != group:
+    for row, (code, group) in enumerate(zip(table.text(code_column), table.categories(group_column), strict=True)):
+        if code and group and groups.setdefault(code, group) != group:
             raise Refusal(f"{table.place(row, code_column)}: '{code}' is already in group '{groups[code]}'. Keep one.")
     folded = {code.casefold(): group for code, group in groups.items()}
     grouped = {code: groups.get(code) or folded.get(code.casefold()) for code in set(codes) - {""}}
