@@ -6,6 +6,7 @@ from itertools import cycle
 from typing import Any
 
 import numpy as np
+from matplotlib import patheffects
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
@@ -16,6 +17,7 @@ from .subsurface import OUTLINE_COLOURS, Drilling, colour_scale
 
 _PIXELS = 900  # along a panel
 _MOST_LABELS = 40
+_HALO = [patheffects.withStroke(linewidth=1.5, foreground="white")]
 
 
 @dataclass(frozen=True)
@@ -137,14 +139,24 @@ def _draw_holes(axes: Any, drilling: Drilling, plane: Plane, reach: float) -> An
     ends = dict(zip(drilling.hole_of_trace[near], traces[:, 1], strict=True))
     axes.plot(*np.reshape(list(ends.values()), (-1, 2)).T, "k.", markersize=2.5, zorder=5)
     for name, end in ends.items() if len(ends) <= _MOST_LABELS else ():
-        axes.annotate(name, end, (0, -3), textcoords="offset points", fontsize=6, ha="center", va="top", zorder=5)
+        axes.annotate(
+            name,
+            end,
+            (0, -3),
+            textcoords="offset points",
+            fontsize=6,
+            ha="center",
+            va="top",
+            zorder=5,
+            path_effects=_HALO,
+        )
     if drilling.scale is None:
         return None
     intervals, near = within(drilling.intervals, plane, reach)
     order = np.argsort(drilling.values[near], kind="stable")  # rich intervals on top
     values, scale = drilling.scale.shown(drilling.values[near][order]), drilling.scale
     bars = LineCollection(
-        list(intervals[order]), array=values, cmap=scale.colours, norm=scale.norm, linewidths=4, zorder=3
+        list(intervals[order]), array=values, cmap=scale.colours, norm=scale.norm, linewidths=3, zorder=3
     )
     bars.set_capstyle("projecting" if plane.frame[2, 2] else "butt")
     return axes.add_collection(bars)

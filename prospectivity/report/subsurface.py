@@ -9,9 +9,11 @@ from matplotlib.colors import ListedColormap, Normalize
 
 from ..core.stack import Layer
 
-OUTLINE_COLOURS = ("#d55e00", "#cc79a7", "#56b4e9", "#e69f00", "#009e73", "#999999")
-GRADE_RAMP = "RdPu"
-_RAMPS = {"score": "YlOrBr", "diverging": "RdBu_r", "reversed": "viridis_r", "flag": "YlOrBr"}
+OUTLINE_COLOURS = ("#0072b2", "#009e73", "#555555", "#cc79a7", "#56b4e9", "#e69f00")
+GRADE_RAMP = "cool"
+_TOP_SHARES = (0, 0.01, 0.02, 0.05, 0.1, 0.2, 1)
+_SCORE_STEPS = 1024
+_RAMPS = {"score": "YlOrRd", "diverging": "RdBu_r", "reversed": "viridis_r", "flag": "YlOrBr"}
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,10 @@ def colour_scale(layer: Layer, sample: np.ndarray, ramp: str | None = None) -> C
         low, high = -max(-low, high), max(-low, high)
     title = layer.name + (f" ({layer.unit})" if layer.unit and layer.unit not in layer.name.split("_") else "")
     colours = matplotlib.colormaps[ramp or _RAMPS.get(layer.style, "viridis")]
+    if layer.style == "score" and len(known):
+        # A score is a ranking, so colour goes by rank and is kept for the top fifth.
+        above = 1 - np.searchsorted(np.sort(known), np.linspace(low, high, _SCORE_STEPS)) / len(known)
+        colours = ListedColormap(colours(np.interp(above, _TOP_SHARES, np.linspace(1, 0, len(_TOP_SHARES)))))
     return ColourScale(title, colours, Normalize(float(low), float(high)), np.empty(0), [])
 
 

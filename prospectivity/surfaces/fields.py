@@ -43,7 +43,8 @@ class SurfaceFields:
         self._part_normals, self._on_rim, vertex_normals = _parts(body)
         self._slope = np.degrees(np.arctan2(np.hypot(*body.normals[:, :2].T), np.abs(body.normals[:, 2])))
         if "undulation" in self.fields:
-            self._undulation = vertex_undulation(body, vertex_normals, self.trend_scale)[body.mesh.triangles]
+            # Rounded, or a learner would find patterns in the arithmetic noise of a plane.
+            self._undulation = vertex_undulation(body, vertex_normals, self.trend_scale).round(5)[body.mesh.triangles]
         if "thickness" in self.fields:
             self._directions = thickness_directions(body)
 

@@ -2,13 +2,16 @@
 
 from pathlib import Path
 
+import geopandas
 import numpy as np
+import shapely
 from scipy.ndimage import gaussian_filter
 
 from ...core.grid import Grid
 from ...core.stack import ArrayStack, Layer
 from ...formats.stack_writer import write_stack
 from ...formats.tables import write_table
+from ...formats.vectors import write_features
 from ...formats.wireframes import write_wireframes
 from ...synthetic import deposit as model
 from ...synthetic.deposit_holes import Campaign, check_campaign, first_campaign
@@ -37,6 +40,8 @@ def write_deposit(folder: Path, seed: int = 0) -> dict[str, Path]:
     plan = deposit_grid().plan
     ground = deposit.ground(*plan.centres()[:, :2].T)
     write_stack(folder / "dem.tif", ArrayStack(plan, [Layer("elevation", unit="m")], ground))
+    area = geopandas.GeoDataFrame(geometry=[shapely.box(*plan.bounds)], crs=plan.crs)
+    write_features(folder / "deposit_area.gpkg", {"deposit_area": area})
     _write_inversion(folder, deposit)
     return {path.stem: path for path in sorted(folder.rglob("*.*")) if path.suffix != ".qml"}
 

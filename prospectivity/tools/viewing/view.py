@@ -39,11 +39,11 @@ def view(
     layer
         Layer. By default the first.
     threshold
-        Threshold. Where the slider starts; by default at the top 2% of the voxels.
+        Threshold. Where the slider starts; by default at the top 1% of the voxels.
     drillholes
         Drillholes. The output of the drillholes or composite tool.
     value
-        Colour holes by. A logged field, or a grade, whose richest quarter is drawn.
+        Colour holes by. A logged field, or a grade, whose richest tenth is drawn.
     surfaces
         Wireframes.
     targets
