@@ -7,6 +7,10 @@ import numpy as np
 import rasterio
 import shapely
 
+from prospectivity.core.grid import Grid, Window
+from prospectivity.core.stack import ComputedStack, Layer
+from prospectivity.formats.stack_writer import write_stack
+
 CRS, CELL, WEST, SOUTH = "EPSG:32754", 50.0, 300_000.0, 7_000_000.0
 
 
@@ -49,3 +53,21 @@ def write_deposits(folder: Path, side: int, layers: int, count: int = 300) -> Pa
     chosen = random.choice(places, count, replace=False, p=intensity / intensity.sum())
     geopandas.GeoSeries(shapely.points(chosen * side * CELL + [WEST, SOUTH]), crs=CRS).to_file(folder / "deposits.gpkg")
     return folder / "deposits.gpkg"
+
+
+def write_voxels(folder: Path, side: int, levels: int, count: int) -> tuple[list[Path], Path]:
+    """One voxel model of dipping layers, and points that favour their high values."""
+    grid = Grid.covering((0, 0, side * CELL, side * CELL), CELL, CRS, (0, levels * CELL))
+
+    def layers_at(points: np.ndarray) -> np.ndarray:
+        x, y, z = points.T / (side * CELL)
+        return np.array([smooth_field(layer, x + z, y) for layer in range(count)])
+
+    def compute(window: Window) -> np.ndarray:
+        return layers_at(grid.centres(window))
+
+    write_stack(folder / "voxels.tif", ComputedStack(grid, [Layer(f"layer_{n}") for n in range(count)], compute))
+    points = grid.centres_of(np.random.default_rng(0).choice(grid.size, 100_000, replace=False))
+    ore = points[np.argsort(layers_at(points).sum(axis=0))[-2000:]]
+    geopandas.GeoSeries(shapely.points(ore), crs=CRS).to_file(folder / "ore.gpkg")
+    return [folder / "voxels.tif"], folder / "ore.gpkg"

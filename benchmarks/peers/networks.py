@@ -34,7 +34,7 @@ def against_full_graph() -> None:
     ore, block = first < len(training.ore), view.read(district.evidence, grid.window)
     bag = fitting.Bag(view.gather(block, cells, encoder), ore, 1 / np.bincount(ore)[ore.astype(int)])
     network = fitting.new_network(view, len(encoder.rows))
-    optimiser = torch.optim.Adam(network.parameters())
+    optimiser = fitting.new_optimiser(network)
 
     whole = view.gather(block, np.arange(grid.size), encoder)
     features, (_, edges, attributes) = torch.from_numpy(whole.features), whole.layout[0]

@@ -1,4 +1,4 @@
-"""Weights of evidence from files to posterior, against EIS Toolkit. With --scale, 100 million cells instead."""
+"""Weights of evidence from files to posterior, against EIS Toolkit. With --scale, very large grids instead."""
 
 import sys
 import tempfile
@@ -7,9 +7,9 @@ from pathlib import Path
 from _eis import NAME, run_eis
 from _timing import ROOT, report, run_tool
 
-sys.path.append(str(ROOT / "benchmarks" / "cases"))
+sys.path += [str(ROOT), str(ROOT / "benchmarks" / "cases")]
 
-from _maps import write_deposits, write_layers
+from _maps import write_deposits, write_layers, write_voxels
 
 LAYERS, CLASSES = 10, 20
 PEER = """
@@ -46,12 +46,17 @@ def against_peer(folder: Path) -> None:
 
 
 def at_scale(folder: Path) -> None:
-    for side in (3162, 10_000):
-        layers, deposits = write_layers(folder, side, LAYERS), write_deposits(folder, side, LAYERS)
-        outputs = {"output": folder / "out.tif", "report": folder / "report.html", "targets": folder / "targets.gpkg"}
+    outputs = {"output": folder / "out.tif", "report": folder / "report.html", "targets": folder / "targets.gpkg"}
+
+    def measure(size: str, layers: list[Path], deposits: Path) -> None:
         run = run_tool("woe", evidence=layers, deposits=deposits, **outputs)
-        job = f"Weights of evidence: 10 layers, {side**2 / 1e6:.0f} million cells"
-        report(job, run.seconds, peak_mb=run.peak_mb, limit_mb=2048, note="With validation, targets and report.")
+        note = "With validation, targets and report."
+        report(f"Weights of evidence: 10 layers, {size}", run.seconds, peak_mb=run.peak_mb, limit_mb=2048, note=note)
+
+    for side in (3162, 10_000):
+        size = f"{side**2 / 1e6:.0f} million cells"
+        measure(size, write_layers(folder, side, LAYERS), write_deposits(folder, side, LAYERS))
+    measure("20 million voxels", *write_voxels(folder, 500, 80, LAYERS))
 
 
 if __name__ == "__main__":

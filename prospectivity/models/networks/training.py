@@ -17,7 +17,8 @@ from ..base import Training
 from ..encoding import Encoder
 from .view import Batch, Block, View
 
-BAGS, EPOCHS, LEARNING_RATE, WEIGHT_DECAY, NOISE = 3, 50, 0.04, 0.01, 0.5
+BAGS, EPOCHS, LEARNING_RATE, NOISE = 3, 50, 0.04, 0.5
+WEIGHT_DECAY, ATTENTION_DECAY = 0.01, 0.0005
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 # The tile loop supplies the threads. One each also keeps sums in one order, so a seed gives one result.
@@ -40,14 +41,26 @@ def new_network(view: View, columns: int) -> nn.Module:
         return view.network(columns).to(DEVICE)
 
 
+def new_optimiser(network: nn.Module) -> torch.optim.Optimizer:
+    """Attention's gradients are small, and the decay that suits the other weights would flatten it altogether."""
+    groups: dict[float, list[nn.Parameter]] = {}
+    for name, parameter in network.named_parameters():
+        attends = ".att_" in name or ".lin_edge" in name
+        groups.setdefault(ATTENTION_DECAY if attends else WEIGHT_DECAY, []).append(parameter)
+    return torch.optim.Adam(
+        [{"params": group, "weight_decay": decay} for decay, group in groups.items()], LEARNING_RATE
+    )
+
+
 def train_networks(view: View, encoder: Encoder, training: Training) -> list[nn.Module]:
     def train(number: int) -> nn.Module:
         generator = np.random.default_rng([training.seed, number])
         network = new_network(view, len(encoder.rows))
         initialise(network, generator)
-        optimiser = torch.optim.Adam(network.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY)
+        optimiser = new_optimiser(network)
         for epoch in range(EPOCHS):
-            optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 + math.cos(math.pi * epoch / EPOCHS)) / 2
+            for group in optimiser.param_groups:
+                group["lr"] = LEARNING_RATE * (1 + math.cos(math.pi * epoch / EPOCHS)) / 2
             train_step(view, network, optimiser, bags[number], generator)
         return network
 
