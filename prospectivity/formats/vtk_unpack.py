@@ -11,11 +11,17 @@ import numpy as np
 
 
 def unpack(path: str) -> dict[str, Any]:
+    if not path.lower().endswith(".vtk"):
+        # VTK fills the missing end of an XML file's raw data with whatever is in memory, and says nothing.
+        with open(path, "rb") as stream:
+            stream.seek(max(0, stream.seek(0, 2) - 200))
+            if b"</VTKFile>" not in stream.read():
+                sys.exit("it has no closing tag")
     import pyvista
 
     with pyvista.VtkErrorCatcher(send_to_logging=False) as catcher:
         mesh = pyvista.read(path)
-    if catcher.error_events or not mesh.n_cells:
+    if catcher.events or not mesh.n_cells:
         sys.exit("VTK finds no whole data set in it")
     arrays: dict[str, Any] = {"origin": np.zeros(3), "axes": np.eye(3)}
     if isinstance(mesh, pyvista.ImageData):

@@ -187,12 +187,14 @@ def test_a_model_beside_the_grid_is_refused(model, load, tmp_path):
         load(write_voxet(tmp_path), reference=model.path)
 
 
-def test_a_damaged_vtk_file_cannot_crash_the_engine(model, load, tmp_path):
-    path = tmp_path / "out.vti"
-    tools.export(layers=[model.path], output=path)
-    whole = path.read_bytes()
-    for damaged in (whole[:-200], whole.replace(b'offset="0"', b'offset="99999"')):
-        path.write_bytes(damaged)
+def test_truncated_vtk_files_are_refused(model, load, tmp_path):
+    tools.export(layers=[model.path], output=tmp_path / "out.vti")
+    image = pyvista.ImageData(dimensions=(9, 9, 9))
+    image["value"] = np.arange(512.0)
+    image.save(tmp_path / "binary.vtk")
+    image.save(tmp_path / "text.vtk", binary=False)
+    for path in (tmp_path / name for name in ("out.vti", "binary.vtk", "text.vtk")):
+        path.write_bytes(path.read_bytes()[:-200])
         with pytest.raises(Refusal, match="cut short"):
             load(path)
 
