@@ -4,7 +4,9 @@ A lattice gives `origin`, `axes` and its planes `x`, `y` and `z`. Any other mesh
 `connectivity`, `offsets` and `types`. Data arrays are named `cell:NAME`, `point:NAME` and `field:NAME`.
 """
 
+import re
 import sys
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -36,7 +38,21 @@ def unpack(path: str) -> dict[str, Any]:
         arrays |= {"offsets": cells.offset, "types": cells.celltypes}
     for kind, data in (("cell", mesh.cell_data), ("point", mesh.point_data), ("field", mesh.field_data)):
         arrays |= {f"{kind}:{name}": np.atleast_1d(data[name]) for name in data}
+    if path.lower().endswith(".vtk") and (count := _last_text_array_size(path)) is not None:
+        sizes = {np.size(values) for name, values in arrays.items() if ":" in name}
+        if count not in sizes:
+            sys.exit("its last array ends early")
     return arrays
+
+
+def _last_text_array_size(path: str) -> int | None:
+    """How many numbers follow the last array header of a legacy text file, whose missing end VTK reads as zeros."""
+    content = Path(path).read_bytes()
+    if not re.search(rb"(?im)^ASCII\s*$", content[:600]):
+        return None
+    headers = list(re.finditer(rb"(?m)^(?:LOOKUP_TABLE \S+|\S+ \d+ \d+ (?!string)[a-z]\w+) *\r?$", content))
+    rest = content[headers[-1].end() :] if headers else b"none"
+    return None if re.search(rb"(?im)^(?!nan|inf)[a-z]", rest) else len(rest.split())
 
 
 if __name__ == "__main__":

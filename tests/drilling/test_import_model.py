@@ -193,6 +193,7 @@ def test_truncated_vtk_files_are_refused(model, load, tmp_path):
     image["value"] = np.arange(512.0)
     image.save(tmp_path / "binary.vtk")
     image.save(tmp_path / "text.vtk", binary=False)
+    assert load(tmp_path / "text.vtk").values.max() == 511
     for path in (tmp_path / name for name in ("out.vti", "binary.vtk", "text.vtk")):
         path.write_bytes(path.read_bytes()[:-200])
         with pytest.raises(Refusal, match="cut short"):
