@@ -15,7 +15,7 @@ from ..models.labels import Labels
 HoldOut = Literal["auto", "camps", "blocks", "holes"]
 FEWEST_GROUPS = 5
 LINK = 0.3  # of the spacing that camps would have if they were spread evenly
-LONGEST_LINK = 0.08  # these three are shares of the way across the ground
+LONGEST_LINK = 0.055  # these three are shares of the way across the ground
 LONGEST_CAMP, BELT_PIECE = 0.4, 0.14
 BLOCKS_WITH_ORE = 12
 
