@@ -42,7 +42,11 @@ def drilling(study: str, methods: list[str], folder: Path) -> None:
     model = tools.estimate_grade(samples=composites, value=value, reference=grid, output=folder / "grade.tif")
     print(f"{study}: block mean {model.mean:.4f}, nearest neighbour {model.nearest_mean:.4f}; {model.settings[0]}")
     if methods:
-        scores = pd.DataFrame(tools.compare_grades(samples=composites, value=value, methods=methods).scores)
+        scores = pd.DataFrame(
+            tools.compare_grades(
+                samples=composites, value=value, methods=methods, random_split=study == "wolfpass"
+            ).scores
+        )
         print(scores.round(4).to_string(index=False), flush=True)
 
 

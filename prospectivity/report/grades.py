@@ -160,6 +160,10 @@ def _radar_figure(table: pd.DataFrame, grades: np.ndarray) -> Any:
 def tonnage_page(name: str, unit: str, rows: pd.DataFrame, basis: Sequence[str]) -> Page:
     """Curves and a table for all blocks, and for each domain."""
     page = Page(f"Grade and tonnage of {name}", "An inventory of a block model, not a classified resource")
+    # More digits would claim a precision that no estimate has.
+    rows = rows.map(lambda cell: float(f"{cell:.4g}") if isinstance(cell, float) else cell).assign(
+        cutoff=rows["cutoff"]
+    )
     first = rows.iloc[0]
     page.verdict(
         f"At a cut-off of {first['cutoff']:g} {unit}: {first['tonnes'] / 1e6:,.4g} Mt at {first['grade']:.3g} {unit}, "
@@ -173,6 +177,7 @@ def tonnage_page(name: str, unit: str, rows: pd.DataFrame, basis: Sequence[str])
         for place, (domain, own) in enumerate(domains):
             axes.plot(own["cutoff"], own[column] / scale, marker=".", label=domain, **_line_style(place))
         axes.set(xlabel=f"Cut-off ({unit})", ylabel=label, ylim=(0, None))
+        axes.ticklabel_format(style="plain")
     if len(domains) > 1:
         figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=6)
     page.figure(figure, "Blocks at or above each cut-off.")

@@ -70,6 +70,8 @@ def declustering_page(
     page.facts({label: f"{number:.4g}" for label, number in figures.items()})
     figure, (by_size, distribution) = new_figure(1, 2, (8.8, 3.4))
     by_size.semilogx(sizes, means, marker=".")
+    by_size.set_xticks(sizes[::2], [f"{size:.4g}" for size in sizes[::2]])
+    by_size.minorticks_off()
     by_size.plot(found.cell_size, found.mean, "o")
     by_size.set(xlabel="Cell size", ylabel="Declustered mean")
     distribution.ecdf(values, label="Plain")

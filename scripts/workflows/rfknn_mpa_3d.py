@@ -26,7 +26,7 @@ rivals = workflow.input("Methods to compare", default=["rfknn_mpa", "blend", "kr
 
 holes = workflow.step("drillholes", "Desurvey", collar=collar, survey=survey, intervals=tables, unsampled=unassayed)
 composites = workflow.step(
-    "composite", "Composite", drillholes=holes.output, values=[grade], length=length, rock_type=rock, top_cut=top_cut
+    "composite", "Composite", drillholes=holes.output, length=length, rock_type=rock, top_cut=top_cut
 )
 blocks = workflow.step("voxel_grid", "Block model", around=[holes.output], cell_size=width, cell_height=height, dem=dem)
 variogram = workflow.step("variogram", "Variogram", samples=composites.output, value=grade)

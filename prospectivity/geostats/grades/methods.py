@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -52,8 +53,8 @@ class Methods:
                 "indicator_kriging": self._indicator_kriging,
                 "inverse_distance": lambda: self._inverse_distance(Search(24, max_per_hole=6)),
                 "nearest_neighbour": lambda: self._inverse_distance(Search(1)),
-                "grid_svr": lambda: self._svr(genetic=False),
-                "ga_svr": lambda: self._svr(genetic=True),
+                "grid_svr": lambda: self._svr("grid"),
+                "ga_svr": lambda: self._svr("genetic"),
                 "rfknn_mpa": self._rfknn_mpa,
             }
             self._fitted[method] = own[method]() if method in own else self._learner(method)
@@ -173,9 +174,8 @@ class Methods:
         shown = {key: round(value) if key in ("leaf_size", "neighbours") else value for key, value in best.items()}
         return self._as_estimator(self._final(name, best), self._held_out(name, best), shown)
 
-    def _svr(self, *, genetic: bool) -> Estimator:
+    def _svr(self, search: Literal["genetic", "grid"]) -> Estimator:
         training, seed = self._training, self._training.choices.seed
-        search = "genetic" if genetic else "grid"
         best = tune_svr(training.features, training.response, training.groups, search, seed=seed).settings
 
         def fit(features: np.ndarray, response: np.ndarray) -> Predictor:

@@ -5,13 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._declare import tool
-from .._types import (
-    ByDefault,
-    Length,
-    ReportOut,
-    Table,
-    VectorOut,
-)
+from .._types import ByDefault, Length, ReportOut, Table, VectorOut
+from ._help import with_shared_help
 from ._types import ExtraField, ValueField
 
 
@@ -23,6 +18,7 @@ class Declustered:
 
 
 @tool("Decluster samples", "geostatistics", tags=["cell declustering", "weights", "mean", "preferential sampling"])
+@with_shared_help
 def decluster(
     *,
     samples: Table,
@@ -39,14 +35,10 @@ def decluster(
 
     Parameters
     ----------
-    samples
-        Samples. Points, drillhole composites, or a table with x, y and z columns.
     value
         Value. The field whose mean is wanted.
     cell_size
         Cell size. If empty, a little more than the spacing of holes or samples where they are sparse.
-    hole_field
-        Hole name. Needed only if its header is not a usual one.
     output
         Weighted samples. With a field named weight, which averages 1.
     report

@@ -5,16 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Annotated
 
 from .._declare import tool
-from .._types import (
-    Advanced,
-    Count,
-    Length,
-    MapLayer,
-    Options,
-    Raster,
-    RasterOut,
-    Table,
-)
+from .._types import Advanced, Count, Length, MapLayer, Options, Raster, RasterOut, Table
+from ._help import with_shared_help
 from ._types import ExtraField, ValueField
 
 
@@ -25,6 +17,7 @@ class Interpolated:
 
 
 @tool("Inverse distance", "geostatistics", tags=["IDW", "interpolate", "grid", "weighting"])
+@with_shared_help
 def inverse_distance(
     *,
     samples: Table,
@@ -52,39 +45,8 @@ def inverse_distance(
 
     Parameters
     ----------
-    samples
-        Samples. Points, drillhole composites, or a table with x, y and z columns.
-    value
-        Value. The field to interpolate. Blanks are left out, and values below detection count as half their limit.
-    reference
-        Grid. A raster or voxel model whose cells to estimate.
     power
         Power. Higher powers give near samples more weight.
-    max_samples
-        Most samples. The nearest ones are used for each cell.
-    min_samples
-        Fewest samples. A cell with fewer in reach gets no estimate.
-    max_per_hole
-        Most samples from one hole. Use it to make each estimate draw on several holes.
-    radius
-        Search radius. Along the first axis of the anisotropy. Unlimited if empty.
-    domains
-        Domains. Categories or polygons. Each is estimated from its own samples alone.
-    domain_field
-        Samples' domain. A field with the domains' names or codes. Without it a sample has the domain of its cell.
-    mask
-        Area or volume to estimate. Polygons, or a raster that is 0 or missing outside it. Samples outside are not
-        used.
-    hole_field
-        Hole name. Needed only if its header is not a usual one.
-    anisotropy
-        Anisotropy. Relative lengths along two or three axes, such as 4,2,1.
-    azimuth
-        Azimuth of the first axis. Clockwise from north.
-    plunge
-        Plunge of the first axis. Positive down.
-    roll
-        Roll about the first axis. Positive lowers the second axis on the right.
     output
         Inverse distance estimate.
 

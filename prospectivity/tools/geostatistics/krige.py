@@ -9,15 +9,8 @@ from ...core import progress
 from ...core.grid import Window
 from ...core.stack import Layer
 from .._declare import tool
-from .._types import (
-    Advanced,
-    Count,
-    Length,
-    MapLayer,
-    Raster,
-    RasterOut,
-    Table,
-)
+from .._types import Advanced, Count, Length, MapLayer, Raster, RasterOut, Table
+from ._help import with_shared_help
 from ._types import Discretisation, ExtraField, ValueField, VariogramJson
 
 
@@ -29,6 +22,7 @@ class Kriged:
 
 
 @tool("Krige", "geostatistics", tags=["kriging", "interpolate", "ordinary", "simple", "block", "grid", "variance"])
+@with_shared_help
 def krige(
     *,
     samples: Table,
@@ -59,43 +53,10 @@ def krige(
 
     Parameters
     ----------
-    samples
-        Samples. Points, drillhole composites, or a table with x, y and z columns.
-    value
-        Value. The field to interpolate. Blanks are left out, and values below detection count as half their limit.
-    reference
-        Grid. A raster or voxel model whose cells to estimate.
-    variogram
-        Variogram. A JSON file from the variogram tool. Without one, a model is fitted.
-    max_samples
-        Most samples. The nearest ones are used for each cell.
-    min_samples
-        Fewest samples. A cell with fewer in reach gets no estimate.
-    max_per_hole
-        Most samples from one hole. Use it to make each estimate draw on several holes.
-    radius
-        Search radius. Along the first axis of the anisotropy. Unlimited if empty.
-    discretisation
-        Points along a block's longest side. 1 estimates the cell's centre; 4 is usual for a block's mean.
     mean
         Known mean. Give it for simple kriging; leave it empty for ordinary kriging.
-    domains
-        Domains. Categories or polygons. Each is estimated from its own samples alone.
-    domain_field
-        Samples' domain. A field with the domains' names or codes. Without it a sample has the domain of its cell.
-    mask
-        Area or volume to estimate. Polygons, or a raster that is 0 or missing outside it. Samples outside are not
-        used.
-    hole_field
-        Hole name. Needed only if its header is not a usual one.
     anisotropy
         Anisotropy of the search. Relative lengths along two or three axes, such as 4,2,1. The variogram's if empty.
-    azimuth
-        Azimuth of the first axis. Clockwise from north.
-    plunge
-        Plunge of the first axis. Positive down.
-    roll
-        Roll about the first axis. Positive lowers the second axis on the right.
     output
         Kriged estimate and variance.
 

@@ -7,15 +7,8 @@ import numpy as np
 
 from ...core.stack import Layer
 from .._declare import tool
-from .._types import (
-    Advanced,
-    Count,
-    Length,
-    MapLayer,
-    Raster,
-    RasterOut,
-    Table,
-)
+from .._types import Advanced, Count, Length, MapLayer, Raster, RasterOut, Table
+from ._help import with_shared_help
 from ._types import Discretisation, ExtraField, ValueField, VariogramJson
 
 
@@ -30,6 +23,7 @@ class KrigedCategories:
     "geostatistics",
     tags=["indicator", "kriging", "lithology", "facies", "rock type", "domains"],
 )
+@with_shared_help
 def krige_categories(
     *,
     samples: Table,
@@ -55,35 +49,12 @@ def krige_categories(
 
     Parameters
     ----------
-    samples
-        Samples. Points, drillhole composites, or a table with x, y and z columns.
     value
         Category. The field to model. Blanks are left out.
-    reference
-        Grid. A raster or voxel model whose cells to estimate.
     ignore
         Categories to leave out. Such as Uncertain, or core loss.
     variogram
         Variograms. A JSON file with a model for each category, or one for all. Without one, each is fitted.
-    max_samples
-        Most samples. The nearest ones are used for each cell.
-    min_samples
-        Fewest samples. A cell with fewer in reach gets no estimate.
-    max_per_hole
-        Most samples from one hole. Use it to make each estimate draw on several holes.
-    radius
-        Search radius. Along the first axis of the anisotropy. Unlimited if empty.
-    discretisation
-        Points along a block's longest side. 1 estimates the cell's centre; 4 is usual for a block's mean.
-    domains
-        Domains. Categories or polygons. Each is estimated from its own samples alone.
-    domain_field
-        Samples' domain. A field with the domains' names or codes. Without it a sample has the domain of its cell.
-    mask
-        Area or volume to estimate. Polygons, or a raster that is 0 or missing outside it. Samples outside are not
-        used.
-    hole_field
-        Hole name. Needed only if its header is not a usual one.
     output
         Most likely category and probabilities.
 

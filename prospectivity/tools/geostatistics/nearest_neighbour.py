@@ -4,14 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from .._declare import tool
-from .._types import (
-    Advanced,
-    Length,
-    MapLayer,
-    Raster,
-    RasterOut,
-    Table,
-)
+from .._types import Advanced, Length, MapLayer, Raster, RasterOut, Table
+from ._help import with_shared_help
 from ._types import ExtraField, ValueField
 
 
@@ -22,6 +16,7 @@ class Nearest:
 
 
 @tool("Nearest neighbour", "geostatistics", tags=["nearest", "polygonal", "Voronoi", "interpolate", "bias check"])
+@with_shared_help
 def nearest_neighbour(
     *,
     samples: Table,
@@ -44,29 +39,6 @@ def nearest_neighbour(
 
     Parameters
     ----------
-    samples
-        Samples. Points, drillhole composites, or a table with x, y and z columns.
-    value
-        Value. The field to interpolate. Blanks are left out, and values below detection count as half their limit.
-    reference
-        Grid. A raster or voxel model whose cells to estimate.
-    radius
-        Search radius. Along the first axis of the anisotropy. Unlimited if empty.
-    domains
-        Domains. Categories or polygons. Each is estimated from its own samples alone.
-    domain_field
-        Samples' domain. A field with the domains' names or codes. Without it a sample has the domain of its cell.
-    mask
-        Area or volume to estimate. Polygons, or a raster that is 0 or missing outside it. Samples outside are not
-        used.
-    anisotropy
-        Anisotropy. Relative lengths along two or three axes, such as 4,2,1.
-    azimuth
-        Azimuth of the first axis. Clockwise from north.
-    plunge
-        Plunge of the first axis. Positive down.
-    roll
-        Roll about the first axis. Positive lowers the second axis on the right.
     output
         Nearest value and distance.
 

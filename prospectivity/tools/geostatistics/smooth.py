@@ -8,15 +8,8 @@ import numpy as np
 
 from ...core import progress
 from .._declare import tool
-from .._types import (
-    Advanced,
-    Length,
-    MapLayer,
-    Options,
-    Raster,
-    RasterOut,
-    Table,
-)
+from .._types import Advanced, Length, MapLayer, Options, Raster, RasterOut, Table
+from ._help import with_shared_help
 from ._types import ValueField
 
 
@@ -29,6 +22,7 @@ class Smoothed:
 @tool(
     "Discrete smooth interpolation", "geostatistics", tags=["DSI", "interpolate", "minimum curvature", "spline", "grid"]
 )
+@with_shared_help
 def smooth(
     *,
     samples: Table,
@@ -52,27 +46,12 @@ def smooth(
 
     Parameters
     ----------
-    samples
-        Samples. Points, drillhole composites, or a table with x, y and z columns.
     values
         Values. The fields to interpolate; each gives a layer of its name.
-    reference
-        Grid. A raster or voxel model whose cells to estimate.
     max_distance
         Greatest distance from a sample. Cells beyond it stay blank. Unlimited if empty.
     smoothing
         Smoothing. 0.01 follows the samples closely; 1 or more averages out their noise.
-    mask
-        Area or volume to estimate. Polygons, or a raster that is 0 or missing outside it. Samples outside are not
-        used.
-    anisotropy
-        Anisotropy. Relative lengths along two or three axes, such as 4,2,1.
-    azimuth
-        Azimuth of the first axis. Clockwise from north.
-    plunge
-        Plunge of the first axis. Positive down.
-    roll
-        Roll about the first axis. Positive lowers the second axis on the right.
     output
         Smoothed layers.
 

@@ -10,16 +10,8 @@ from ...core import progress
 from ...core import table as table_module
 from ...core.stack import Layer
 from .._declare import tool
-from .._types import (
-    Advanced,
-    ByDefault,
-    FileOut,
-    Length,
-    Options,
-    ReportOut,
-    Table,
-    TableOut,
-)
+from .._types import Advanced, ByDefault, FileOut, Length, Options, ReportOut, Table, TableOut
+from ._help import with_shared_help
 from ._types import ExtraField, ValueField, VariogramJson
 
 
@@ -33,6 +25,7 @@ class Fitted:
     "geostatistics",
     tags=["semivariogram", "correlogram", "anisotropy", "nugget", "range", "downhole", "indicator"],
 )
+@with_shared_help
 def variogram(
     *,
     samples: Table,
@@ -63,8 +56,6 @@ def variogram(
 
     Parameters
     ----------
-    samples
-        Samples. Points, drillhole composites, or a table with x, y and z columns.
     value
         Value. A field of numbers, or of categories to get an indicator model for each.
     categorical
@@ -94,8 +85,6 @@ def variogram(
         Plunge of that direction. Positive down.
     tolerance
         Angular tolerance. In degrees either side of a direction.
-    hole_field
-        Hole name. Needed only if its header is not a usual one.
     output
         Variogram model.
     table
@@ -129,11 +118,11 @@ def variogram(
         levels = sorted(set(cutoffs))
         subjects = [Subject(cutoff=level) for level in levels] or [Subject()]
         columns = cutoff_indicators(values, levels) if levels else values[:, None]
-    coded = read_categories(read, domain_field) if domain_field else (Layer("all"), np.zeros(len(values)))
+    zones, codes = read_categories(read, domain_field) if domain_field else (Layer("all"), np.zeros(len(values)))
     given = read_variograms(existing) if existing else None
     shape = None if model == "automatic" else model
     models, curves = {}, {}
-    for domain in progress.track(split_by_domain(*coded, values)):
+    for domain in progress.track(split_by_domain(zones, codes, values)):
         points, own_holes = read.points[domain.rows], None if holes is None else holes[domain.rows]
         fitter = VariogramFitter(points)
         for each, column in zip(subjects, columns[domain.rows].T, strict=True):

@@ -9,16 +9,8 @@ import numpy as np
 from ...core import progress
 from ...core.errors import Refusal
 from .._declare import tool
-from .._types import (
-    Advanced,
-    ByDefault,
-    Options,
-    Raster,
-    ReportOut,
-    Seed,
-    Table,
-    TableOut,
-)
+from .._types import Advanced, ByDefault, Options, Raster, ReportOut, Seed, Table, TableOut
+from ..geostatistics._help import with_shared_help
 from ..geostatistics._types import ExtraField, ValueField
 from ._types import Method, Tuning, Unassayed
 
@@ -36,6 +28,7 @@ class Compared:
     "geostatistics",
     tags=["cross-validation", "resource", "RMSE", "swath", "RFKNN-MPA", "kriging"],
 )
+@with_shared_help
 def compare_grades(
     *,
     samples: Table,
@@ -72,36 +65,14 @@ def compare_grades(
         Grade. The field to estimate.
     methods
         Methods.
-    layers
-        Layers to learn from. Any voxel layers or maps, such as distances to faults or a rock model.
-    rock_type
-        Rock type. A logged field. Blocks and held-out holes get it by indicator kriging.
     domain_field
         Domain. A field whose values are each estimated from their own samples alone.
     mask
         Area or volume. A raster that is 0 or missing outside it; samples there are not used.
-    unassayed
-        Samples with no assay. Leave them out as missing, or give them the background grade, as suits core that went
-        unassayed because it looked barren.
-    background
-        Background grade.
-    log_transform
-        Learn from logarithms. The way back is calibrated to keep the metal. Kriging always uses the grades
-        themselves.
-    balance
-        Balance the blend's metal. Where its mean is over 3% from a nearest neighbour model's, scale the blocks far
-        from samples, region by region, until the two agree.
-    tuning
-        Tuning. Quick tries a few settings of each learner; Bayesian tries 30; none takes fixed ones. The SVR methods
-        and rfknn_mpa have their own searches.
     folds
         Folds.
     random_split
         Also show a random split. 70% of the rows for training, stratified by grade.
-    hole_field
-        Hole name. Needed only if its header is not a usual one.
-    seed
-        Random seed.
     output
         Scores. R, R², MSE, RMSE, MAE and bias for each method and split.
     estimates

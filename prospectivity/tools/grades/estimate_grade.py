@@ -8,17 +8,8 @@ import numpy as np
 from ...core import progress
 from ...core.grid import Window
 from .._declare import tool
-from .._types import (
-    Advanced,
-    ByDefault,
-    Length,
-    MapLayer,
-    Raster,
-    RasterOut,
-    ReportOut,
-    Seed,
-    Table,
-)
+from .._types import Advanced, ByDefault, Length, MapLayer, Raster, RasterOut, ReportOut, Seed, Table
+from ..geostatistics._help import with_shared_help
 from ..geostatistics._types import Discretisation, ExtraField, ValueField, VariogramJson
 from ._types import Method, Tuning, Unassayed
 
@@ -40,6 +31,7 @@ class Estimated:
     "geostatistics",
     tags=["resource", "block model", "kriging", "random forest", "RFKNN-MPA", "GA-SVR", "machine learning"],
 )
+@with_shared_help
 def estimate_grade(
     *,
     samples: Table,
@@ -77,46 +69,13 @@ def estimate_grade(
         Composites. From the composite tool, or any points or table with x, y, z and a hole name.
     value
         Grade. The field to estimate.
-    reference
-        Grid. A raster or voxel model whose cells to estimate.
     method
         Method.
-    layers
-        Layers to learn from. Any voxel layers or maps, such as distances to faults or a rock model.
-    rock_type
-        Rock type. A logged field. Blocks and held-out holes get it by indicator kriging.
-    domains
-        Domains. Categories or polygons. Each is estimated from its own samples alone.
-    domain_field
-        Samples' domain. A field with the domains' names or codes. Without it a sample has the domain of its cell.
-    mask
-        Area or volume to estimate. Polygons, or a raster that is 0 or missing outside it. Samples outside are not
-        used.
     radius
         Greatest distance from a sample. If empty, a little more than the spacing of the holes where they are sparse,
         and a tenth of that beyond the assayed ends of holes.
-    unassayed
-        Samples with no assay. Leave them out as missing, or give them the background grade, as suits core that went
-        unassayed because it looked barren.
-    background
-        Background grade.
-    log_transform
-        Learn from logarithms. The way back is calibrated to keep the metal. Kriging always uses the grades
-        themselves.
-    balance
-        Balance the blend's metal. Where its mean is over 3% from a nearest neighbour model's, scale the blocks far
-        from samples, region by region, until the two agree.
-    tuning
-        Tuning. Quick tries a few settings of each learner; Bayesian tries 30; none takes fixed ones. The SVR methods
-        and rfknn_mpa have their own searches.
-    variogram
-        Variogram. A JSON file from the variogram tool. Without one, a model is fitted.
     discretisation
         Points along a block's longest side. For kriging; the learners estimate a block's centre.
-    hole_field
-        Hole name. Needed only if its header is not a usual one.
-    seed
-        Random seed.
     output
         Grade model.
     report
@@ -161,7 +120,7 @@ def estimate_grade(
     )
     parts = survey.domains(read.composites.grades)
     used = read.composites.take(np.concatenate([part.rows for part in parts]))
-    reach = radius or usual_radius(used)
+    reach = radius or max(usual_radius(used), float(np.linalg.norm(grid.spacing)) / 2)
     progress.info(f"Blocks within {reach:,.4g} {grid.unit} of a sample are estimated.")
     models, notes = {}, list(read.notes)
     cells = np.unique(np.random.default_rng(seed).integers(grid.size, size=min(4 * grid.size, CELLS_PROBED)))

@@ -12,16 +12,7 @@ from ...core.grid import Window
 from ...core.stack import Stack
 from ...core.tiles import map_tiles
 from .._declare import tool
-from .._types import (
-    Band,
-    ByDefault,
-    Length,
-    MapLayer,
-    Options,
-    Raster,
-    ReportOut,
-    TableOut,
-)
+from .._types import Band, ByDefault, Length, MapLayer, Options, Raster, ReportOut, TableOut
 
 
 @dataclass(frozen=True)
