@@ -9,7 +9,8 @@ import numpy as np
 from ..core.stack import ArrayStack
 from ..validation.comparison import Entry
 from ..validation.skill import Verdict
-from .figures import COLOURS, draw_map, new_figure
+from .count_map import count_map
+from .figures import COLOURS, new_figure
 from .method_sections import sample_caption
 from .page import Page
 from .skill_sections import curves_figure, skill_row, with_interval
@@ -61,7 +62,7 @@ def write_comparison(
         page.table(calls, sample_caption(2))
     if agreement:
         page.heading("Where the methods agree")
-        page.figure(_map(agreement, known_points), agreement_caption)
+        page.figure(count_map(agreement, "Methods that agree", known_points), agreement_caption)
     page.write(path)
 
 
@@ -94,11 +95,4 @@ def _intervals(ranked: Sequence[Entry]) -> Any:
     axes.axvline(0.5, color="grey", linestyle=":")
     axes.set_yticks(range(len(rows)), [title for title, *_ in rows])
     axes.set(xlabel="AUC (0.5 is chance)", ylim=(len(rows) - 0.4, -0.6), xlim=(None, 1.005))
-    return figure
-
-
-def _map(agreement: ArrayStack, known_points: np.ndarray) -> Any:
-    figure, axes = new_figure(size=(8.8, 6.5))
-    draw_map(axes, agreement.grid, np.fmax.reduce(agreement.values[0]), "Methods that agree", cmap="viridis", vmin=0)
-    axes.scatter(*known_points[:, :2].T, 12, "white", edgecolors="black", linewidths=0.5)
     return figure

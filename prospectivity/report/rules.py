@@ -12,7 +12,8 @@ from ..core.stack import ArrayStack
 from ..models.association.mining import Rule
 from ..validation.rule_skill import RuleSkill
 from ..validation.skill import Verdict
-from .figures import draw_map, new_figure
+from .count_map import count_map
+from .figures import new_figure
 from .page import Page
 
 MOST_DRAWN = 15
@@ -67,7 +68,7 @@ def write_rules_report(
 ) -> None:
     """`met` is a coarse copy of the rule map."""
     page = Page("Association rules", f"What goes with {found.consequent}")
-    verdict, grid = found.verdict(), met.grid
+    verdict = found.verdict()
     page.verdict(verdict.headline, verdict.details, verdict.tone)
     if found.rules and found.skill:
         page.facts(
@@ -94,9 +95,7 @@ def write_rules_report(
         page.figure(_matrix(found.rules[:MOST_DRAWN]), "The conditions of the leading rules. Size shows support.")
         page.figure(_scatter(found.rules), f"Every rule. Size shows the number of {found.group}s behind it.")
         page.heading("Where they hold")
-        figure, axes = new_figure(size=(8.8, 6))
-        draw_map(axes, grid, np.fmax.reduce(met.values[0]), "Rules met", cmap="viridis", vmin=0)
-        page.figure(figure, "The most rules met at any depth." if grid.is_3d else "")
+        page.figure(count_map(met, "Rules met"), "The most rules met at any depth." if met.grid.is_3d else "")
         page.table(agreement, "Agreement with other models. They saw the same samples, so it is not a test.")
     page.heading("The samples")
     page.table(found.classes, "The classes that could be chosen.")

@@ -157,7 +157,7 @@ def test_rules_from_noise_are_not_trusted(planted_map, tmp_path):
 
 def test_no_rule_is_a_result(planted_volume, tmp_path):
     outputs = {"output": tmp_path / "r.tif", "table": tmp_path / "r.csv", "report": tmp_path / "r.html"}
-    labels = {"deposits": planted_volume.samples, "value": "Au_ppm", "cutoff": 1, "grade_class": 1}
+    labels = {"deposits": planted_volume.samples, "value": "Au_ppm", "cutoff": 1, "grade_class": 1, "min_lift": 2}
     result = tools.rules(evidence=[planted_volume.evidence], **labels, **outputs)
     assert (result.rule_count, result.consequent) == (0, "Au_ppm below 1")
     assert "no lift can reach 2" in outputs["report"].read_text(encoding="utf-8")

@@ -12,7 +12,7 @@ from .conditions import Condition
 
 MOST_CANDIDATES = 20_000_000
 MOST_ITEMSETS = 300_000
-DEFAULT_COVERAGE = 0.1
+DEFAULT_COVERAGE, DEFAULT_LIFT = 0.1, 2.0
 # A further condition must raise confidence by this factor to earn its place (Bayardo et al. 2000).
 LEAST_IMPROVEMENT = 1.1
 # A rule is a restatement when better attested rules explain this share of its samples, and not clearly worse.
@@ -22,11 +22,15 @@ Itemset = tuple[int, ...]
 
 @dataclass(frozen=True)
 class Thresholds:
-    """What a rule must reach. With no `support`, it must cover a tenth of the consequent's samples."""
+    """What a rule must reach.
+
+    With no `support`, it must cover a tenth of the consequent's samples. With no `lift`, it needs 2 or, for a
+    consequent too common for that, half the way from 1 to the greatest lift possible.
+    """
 
     support: float | None = None
     confidence: float = 0.0
-    lift: float = 2.0
+    lift: float | None = None
     shortest: int = 1
     longest: int = 4
     holes: int = 3
@@ -74,7 +78,7 @@ def mine_rules(
 
     `holes` labels the samples that are not independent of each other: those of one drillhole, or of one camp.
     """
-    if not conditions or not target.any():
+    if not conditions or not target.any() or target.all():
         return []
     items = np.array([condition.met(features) for condition in conditions])
     least = DEFAULT_COVERAGE if limits.support is None else limits.support / target.mean()
@@ -85,11 +89,12 @@ def mine_rules(
         for itemset, count in hits.items()
         if len(itemset) >= limits.shortest
     }
-    floor = max(limits.confidence, limits.lift * target.mean()) - 1e-12
+    base = float(target.mean())
+    lift = limits.lift or min(DEFAULT_LIFT, (1 + 1 / base) / 2)
+    floor = max(limits.confidence, lift * base) - 1e-12
     strong = [itemset for itemset, rate in confidence.items() if rate >= floor]
     if limits.prune:
         strong = [itemset for itemset in strong if _improves(itemset, confidence)]
-    base = float(target.mean())
     strong.sort(key=lambda itemset: (-_surprise(confidence[itemset], hits[itemset], base), len(itemset), itemset))
 
     counts = _HoleCounts(target, holes)
@@ -100,7 +105,7 @@ def mine_rules(
         if limits.prune and (explained[met & target] >= sure_of).mean() >= MOST_OVERLAP:
             continue
         rule = counts.rule(tuple(conditions[item] for item in itemset), met)
-        if rule.holes >= limits.holes and (limits.holes < 2 or rule.lift_without_best_hole >= limits.lift):
+        if rule.holes >= limits.holes and (limits.holes < 2 or rule.lift_without_best_hole >= lift):
             rules.append(rule)
             explained[met] = np.maximum(explained[met], rule.confidence)
     return rules

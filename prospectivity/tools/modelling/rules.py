@@ -59,7 +59,7 @@ def rules(
     grade_class: Count | None = None,
     min_support: Share | None = None,
     min_confidence: Share = 0,
-    min_lift: Annotated[float, Options(minimum=1)] = 2,
+    min_lift: Annotated[float, Options(minimum=1)] | None = None,
     min_length: Advanced[RuleLength] = 1,
     max_length: RuleLength = 4,
     min_holes: Advanced[Count] = 3,
@@ -98,7 +98,7 @@ def rules(
     min_confidence
         Least confidence. The share of the samples that meet a rule which are in the class.
     min_lift
-        Least lift. How many times commoner the class is where a rule holds.
+        Least lift. How many times commoner the class is where a rule holds. By default 2, or less for a common class.
     min_length
         Fewest conditions in a rule.
     max_length
@@ -174,7 +174,7 @@ def rules(
     with progress.stage(0.2, 0.6):
         skill = held_out_skill(mine, data.features, data.target, data.groups, seed) if found else None
     caveats = []
-    if not found and min_lift * data.target.mean() > 1:
+    if not found and min_lift and min_lift * data.target.mean() > 1:
         caveats.append(f"The class is {data.target.mean():.0%} of the samples, so no lift can reach {min_lift:g}.")
     if seen := seen_by_evidence(stack.layers, labels, stack.grid.is_3d):
         caveats.append(f"This is not a pre-drilling test: {', '.join(seen)} came from samples of the held-out ground.")
