@@ -10,6 +10,7 @@ from typing import Any
 
 import headless  # noqa: F401
 from qgis.core import (
+    QgsExpression,
     QgsProcessingModelAlgorithm,
     QgsProcessingModelChildAlgorithm,
     QgsProcessingModelChildParameterSource,
@@ -96,6 +97,10 @@ class Builder:
         model.setOutputOrder([f"{self.ids[made.step]}:{made.key.upper()}" for made in self.workflow.outputs.values()])
         description = " ".join(self.workflow.description.split())
         model.setHelpContent({"ALG_DESC": description, "SHORT_DESCRIPTION": re.split(r"(?<=\.) ", description)[0]})
+        for item in self.workflow.inputs:
+            known = model.variablesForChildAlgorithm(self.ids[self.workflow.steps[0]])
+            if item.default is not None and identifier(item.label) not in known:
+                raise SystemExit(f"QGIS cannot give the input '{item.label}' a default. Make it a fixed value.")
         valid, problems = model.validate()
         if not valid:
             raise SystemExit(f"{self.workflow.title}: {problems}")
@@ -130,10 +135,11 @@ class Builder:
         parent = step.arguments.get(entry.get("parent"))
         # A model can hold only QGIS's own kinds of parameter, and those would refuse a wireframe or a layer's name.
         entry["kind"] = {"surface": "file", "band": "text"}.get(entry["kind"], entry["kind"])
-        definition = define_parameter(entry, list(self.entries(step).values()) if isinstance(parent, Input) else ())
+        entry["parent"] = identifier(parent.label) if isinstance(parent, Input) else None
+        definition = define_parameter(entry)
         definition.setName(identifier(item.label))
         if definition.type() == "field":
-            definition.setParentLayerParameterName(identifier(parent.label))
+            definition.setParentLayerParameterName(entry["parent"])
         return definition
 
     def child(self, step: Step) -> QgsProcessingModelChildAlgorithm:
@@ -160,7 +166,11 @@ class Builder:
 
     def source(self, value: Any) -> Source:
         if isinstance(value, Input):
-            return Source.fromModelParameter(identifier(value.label))
+            name, default = identifier(value.label), self.define(value).defaultValue()
+            if default is None:
+                return Source.fromModelParameter(name)
+            # Outside a dialog QGIS hands a step null for an omitted input, whatever the input's default.
+            return Source.fromExpression(f"coalesce(@{name}, {QgsExpression.quotedValue(default)})")
         if not isinstance(value, Product):
             return Source.fromStaticValue(value)
         tool = self.tools[value.step.tool]
