@@ -14,7 +14,7 @@ from ..core.table import Table, is_identifier
 from ..spectra import naming
 from ..spectra.batch import in_nanometres
 from ..spectra.features import FEATURES
-from ..spectra.species import GROUPS, INACTIVE, UNKNOWN, group_of, species_of
+from ..spectra.species import GROUPS, INACTIVE, OTHER, UNKNOWN, group_of, species_of
 from .files import InputFile
 from .tables import read_table, write_table
 
@@ -148,5 +148,8 @@ def _with_weights(frame: pd.DataFrame) -> pd.DataFrame:
             shares = frame[f"weight{rank}"].fillna(0).clip(lower=0).to_numpy() * real[codes]
             weights[np.arange(len(frame)), groups[codes]] += shares
             frame[f"mineral{rank}"] = np.where(real[codes], np.array(names)[codes], UNKNOWN if rank == 1 else "")
+    picked = {str(name) for name in frame.filter(regex=r"^mineral\d$").to_numpy().ravel()} - {"", UNKNOWN}
+    if others := sorted(name for name in picked if group_of(name) == OTHER):
+        progress.info(f"These minerals count as '{OTHER}', in no facies: {', '.join(others[:20])}.")
     total = weights.sum(axis=1, keepdims=True)
     return frame.assign(**dict(zip(WEIGHTS, (weights / np.where(total > 0, total, np.nan)).T, strict=True)))

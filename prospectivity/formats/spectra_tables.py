@@ -34,6 +34,7 @@ def _from_table(table: Table) -> Spectra:
     if wavelength and not (len(channels) >= 10 and not table.is_numeric(wavelength)):
         # pandas and R write their row numbers before the wavelengths.
         names = [column for column in table.columns if column not in (wavelength, "column_1")]
+        names = [name for name in names if not _holds_remarks(table, name)]
         values = np.array([table.numbers(name) for name in names]).reshape(len(names), len(table))
         return Spectra.tidy(names, table.numbers(wavelength, required=True), values)
     if len(channels) < 10 or table.columns[0] in channels:
@@ -43,6 +44,10 @@ def _from_table(table: Table) -> Spectra:
         )
     values = np.column_stack([table.numbers(column) for column in channels])
     return Spectra.tidy(list(table.text(table.columns[0])), np.array(list(channels.values())), values)
+
+
+def _holds_remarks(table: Table, column: str) -> bool:
+    return bool(np.isnan(table.numbers(column, lenient=True)).all() and table.text(column).any())
 
 
 def _read_plain(file: InputFile) -> Spectra | None:

@@ -26,7 +26,10 @@ def strip_log(hole: pd.DataFrame, scalars: dict[str, tuple[float, float]], grade
     tracks = ["minerals"] * ("w_mica" in hole) + ["facies"] * ("facies" in hole)
     widths = [2.0 if track == "minerals" else 0.4 for track in tracks] + [1.0] * (len(scalars) + bool(grade))
     figure, grid = new_figure(1, len(widths), (8.8, 6), sharey=True, width_ratios=widths, squeeze=False)
-    panels, legend = iter(grid[0]), {}
+    figure.set_layout_engine(None)  # fixed margins: laying out a log takes longer than drawing it
+    figure.subplots_adjust(0.07, 0.17, 0.97, 0.95, wspace=0.3)
+    panels = iter(grid[0])
+    legend: dict[str, str] = {}
     if "minerals" in tracks:
         weights = hole.reindex(columns=[f"w_{group}" for group in GROUPS])
         _shares(next(panels), depths, weights, list(GROUP_COLOURS.values()), "minerals")
@@ -50,7 +53,7 @@ def strip_log(hole: pd.DataFrame, scalars: dict[str, tuple[float, float]], grade
     grid[0, 0].invert_yaxis()
     if legend:
         handles = [Patch(color=colour, label=label) for label, colour in legend.items()]
-        figure.legend(handles=handles, loc="outside lower center", ncols=5, fontsize=8)
+        figure.legend(handles=handles, loc="lower center", ncols=5, fontsize=8)
     return figure
 
 

@@ -70,4 +70,4 @@ class Spectra:
 def in_nanometres(wavelengths: Any) -> NDArray[np.float64]:
     """Convert micrometres; no reflectance spectrometer reads below 100 nm or above 100 µm."""
     values = np.asarray(wavelengths, dtype=np.float64)
-    return np.round(np.where(values < _MICROMETRE_LIMIT, values * 1000, values), 3)
+    return np.where(values < _MICROMETRE_LIMIT, values * 1000, values).round(3)

@@ -23,6 +23,7 @@ REACH = 50.0  # nm within which a feature must rise again on both sides; broad s
 # smoothed less and give a rougher estimate of the noise.
 NOISE_MARGINS = (5.0, 7.0)
 SLACK = 4.0  # nm by which the deepest channel may miss the fitted position
+PRECISION = 0.15  # nm
 DEGREE = 4
 
 
@@ -94,7 +95,8 @@ def _measure_all(
                 right = _shoulder(depth, centre, 1, rise, scatter)
                 if not usable[row, part][left : right + 1].all():
                     continue
-                half = _half_width(x, depth, centre, left, right)
+                whole = measured[row, part][left : right + 1].all()  # a gap needs the widest window
+                half = _half_width(x, depth, centre, left, right, scatter if whole else np.inf)
                 position, peak = _refine(x, raw, measured[row, part], centre, half, scatter, system)
                 if low <= position < high:
                     out[row, k, 0], out[row, k, 1] = position, peak
@@ -106,7 +108,7 @@ def _measure_all(
 def _deepest(x: Wavelengths, depth: Floats, low: float, high: float, rise: float) -> int:
     """The channel of the deepest true minimum between two wavelengths, or -1."""
     best, deepest = -1, rise
-    start, stop = np.searchsorted(x, low), np.searchsorted(x, high)
+    start, stop = int(np.searchsorted(x, low)), int(np.searchsorted(x, high))
     for i in range(max(1, start), min(len(x) - 1, stop)):
         if (
             depth[i] > deepest
@@ -141,8 +143,11 @@ def _shoulder(depth: Floats, centre: int, step: int, rise: float, noise: float) 
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _half_width(x: Wavelengths, depth: Floats, centre: int, left: int, right: int) -> float:
-    """Distance to where the steeper side has climbed 60% of the way to the lower shoulder; less if skewed."""
+def _half_width(x: Wavelengths, depth: Floats, centre: int, left: int, right: int, noise: float) -> float:
+    """The narrowest window that fixes the position to `PRECISION`, since a wide one is biased on a skewed feature.
+
+    It stops where the steeper side has climbed 60% of the way to the lower shoulder.
+    """
     level = 0.4 * depth[centre] + 0.6 * max(depth[left], depth[right])
     i = j = centre
     while i > left and depth[i] > level:
@@ -150,8 +155,10 @@ def _half_width(x: Wavelengths, depth: Floats, centre: int, left: int, right: in
     while j < right and depth[j] > level:
         j += 1
     short, long = x[centre] - x[i], x[j] - x[centre]
-    short, long = min(short, long), max(short, long)
-    return short * min(1.0, 1.2 * (short + x[centre + 1] - x[centre]) / long)
+    curvature = 3 * (depth[centre] - level) / max(short * long, 1.0)  # of a Gaussian through these points
+    spacing = x[centre + 1] - x[centre]
+    # The slope of a quartic fitted over +-h has a standard error of 3.1 noise sqrt(spacing / h**3).
+    return min(short, long, (spacing * (3.1 * noise / (PRECISION * curvature)) ** 2) ** (1 / 3))
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -164,10 +171,7 @@ def _refine(
     noise: float,
     system: NDArray[np.float64],
 ) -> tuple[float, float]:
-    """Fit the widest window that a quartic describes to within the noise; return its peak.
-
-    A wide window averages noise away, and a narrow one follows doublets and skewed features.
-    """
+    """Fit a quartic and return its peak. The window narrows until the fit is within the noise, as on a doublet."""
     spacing = (x[centre + 1] - x[centre - 1]) / 2
     narrowest = max(2.4 * spacing, 5.0)
     half = max(half, narrowest, min(3.2 * spacing, 13.0))

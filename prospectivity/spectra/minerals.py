@@ -52,8 +52,8 @@ class Library:
         for batch in batches:
             cleaned = clean(batch)
             shape, _, sound = _shapes(cleaned)
-            sound &= ~cleaned.flags.any(axis=1) & [species_of(name) not in INACTIVE for name in batch.names]
-            names += [batch.names[i] for i in np.flatnonzero(sound)]
+            sound &= (cleaned.quality == "good") & np.array([species_of(name) not in INACTIVE for name in batch.names])
+            names += [name for name, kept in zip(batch.names, sound, strict=True) if kept]
             shapes.append(shape[sound])
         if not names:
             raise Refusal(

@@ -93,7 +93,7 @@ def contrast(values: np.ndarray, is_ore: np.ndarray, groups: np.ndarray, seed: i
     with_ore, without = (np.bincount(group[side], minlength=count) for side in (is_ore, ~is_ore))
     with np.errstate(all="ignore"):
         resampled = np.sum(draws @ wins * draws, axis=1) / ((draws @ with_ore) * (draws @ without))
-    interval = _interval(delta, resampled, min(np.count_nonzero(with_ore), np.count_nonzero(without)))
+    interval = _interval(delta, resampled, int(min(sum(with_ore > 0), sum(without > 0))))
     return Contrast(len(ore), len(free), float(np.median(ore)), float(np.median(free)), u, p, delta, *interval)
 
 

@@ -8,7 +8,7 @@ workflow = Workflow(
     "lithology (indicator kriging) in 3D. With distance to faults and facies boundaries and the local lows of "
     "crystallinity and pos2200, FUSE ranks the voxels and is tested on held-out blocks. Spectra speak only for the "
     "ground near their holes, so the model stops at the reach that you give.",
-    quick={"Voxel size": 40.0, "Folds": 2},
+    quick={"Voxel size": 40.0, "Scalars to model": "psi; ic; pos2200", "Strip logs": 1, "Folds": 2},
 )
 spectra = workflow.input("Spectra", sample=["core_spectra.csv"])
 register = workflow.input("Sample register", sample="core_register.csv", optional=True)
@@ -22,9 +22,14 @@ rock = workflow.input("Lithology column", default="rock")
 faults = workflow.input("Faults", sample=["wireframes/main_fault.ts", "wireframes/cross_fault.ts"])
 ore = workflow.input("Ore bodies", sample="wireframes/known_ore.ts")
 dem = workflow.input("Elevation model", sample="dem.tif", optional=True)
+shapes = [f"{measure}{feature}" for measure in ("area", "asym") for feature in (2200, 2250, 2350)]
+minima = [f"{measure}{feature}" for measure in ("pos", "dep") for feature in (2200, 2250, 2330, 2350)]
+# The first scalar masks the model, so it is one that every sample has.
+modelled = workflow.input("Scalars to model", default=["psi", "cbi", "pri", "ic", *minima, *shapes])
 voxel = workflow.input("Voxel size", default=20.0)
 reach = workflow.input("Reach of the spectra", default=200.0)
 scale = workflow.input("Width of local lows", default=80.0)
+logged = workflow.input("Strip logs", default=6)
 folds = workflow.input("Folds", default=5)
 
 holes = workflow.step("drillholes", "Desurvey", collar=collar, survey=survey, intervals=intervals)
@@ -41,15 +46,13 @@ core = workflow.step(
     name_pattern=pattern,
     drillholes=holes.output,
 )
-logs = workflow.step("core_logs", "Strip logs", samples=core.output, grade=grade, max_logs=4)
+logs = workflow.step("core_logs", "Strip logs", samples=core.output, grade=grade, max_logs=logged)
 
-shapes = [f"{measure}{feature}" for measure in ("area", "asym") for feature in (2200, 2250, 2350)]
-minima = [f"{measure}{feature}" for measure in ("pos", "dep") for feature in (2200, 2250, 2330, 2350)]
 scalars = workflow.step(
     "smooth",
     "Scalars by DSI",
     samples=core.output,
-    values=[*minima, *shapes, "ic", "psi", "cbi", "pri"],
+    values=modelled,
     reference=grid.output,
     max_distance=reach,
 )
@@ -64,7 +67,6 @@ structure = workflow.step(
 )
 
 evidence = [scalars.output, lows.output, facies.output, fronts.output, rocks.output, structure.output]
-relation = workflow.step("ore_relation", "Relation to ore", samples=core.output, grade=grade, layers=evidence, ore=ore)
 model = workflow.step(
     "prospect",
     "PU bagging and FUSE",
@@ -78,6 +80,7 @@ model = workflow.step(
 volumes = workflow.step(
     "targets", "Ranked volumes", score=model.output, solid=ore, evidence=evidence, holes=holes.output
 )
+relation = workflow.step("ore_relation", "Relation to ore", samples=core.output, grade=grade, layers=evidence, ore=ore)
 vtk = workflow.step("export", "Export to VTK", layers=[model.output, scalars.output, lows.output, facies.output])
 
 workflow.output("Core samples", core.output)

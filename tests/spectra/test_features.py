@@ -56,7 +56,7 @@ def test_area_asymmetry_and_crystallinity_match_closed_forms():
     assert found["area1900"] == pytest.approx(0.15 * 20 * np.sqrt(2 * np.pi), rel=0.01)
     assert found["asym1900"] == pytest.approx(0, abs=0.01)
     assert found["area2200"] == pytest.approx(0.3 * 15 * np.sqrt(2 * np.pi), rel=0.01)
-    assert found["asym2200"] == pytest.approx(1 / 3, abs=0.08)
+    assert found["asym2200"] == pytest.approx(1 / 3, abs=0.06)
     assert found["pos2200"] == pytest.approx(2205, abs=1)
     assert found["ic"] == pytest.approx(2, rel=0.01)
 

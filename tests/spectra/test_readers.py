@@ -107,6 +107,7 @@ def test_tsg_gives_holes_depths_and_its_own_picks(data):
         ("exponents.txt", lambda path: FRAME.to_csv(path, index=False, sep="\t", float_format="%.6E")),
         ("commas.csv", lambda path: FRAME.to_csv(path, index=False, sep=";", decimal=",")),
         ("numbered.csv", lambda path: FRAME.to_csv(path)),
+        ("remarks.csv", lambda path: FRAME.assign(remarks="checked").to_csv(path, index=False)),
         ("title.csv", lambda path: path.write_text("Core spectra\n\n" + FRAME.to_csv(index=False))),
         ("microns.csv", lambda path: FRAME.assign(wavelength=NM / 1000)[::-1].to_csv(path, index=False)),
         ("rows.csv", lambda path: FRAME.set_index("wavelength").T.rename_axis("sample").to_csv(path)),

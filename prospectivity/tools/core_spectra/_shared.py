@@ -38,7 +38,8 @@ def measure_files(
         quality = {"quality": cleaned.quality, "snr": np.minimum(1 / cleaned.noise[:, -1], 1e5).round()}
         return pd.DataFrame({"sample": spectra.names, **quality, **measure(cleaned), **stated})
 
-    pieces, parts = read_spectra(files), []
+    pieces = read_spectra(files)
+    parts: list[pd.DataFrame] = []
     while some := list(islice(pieces, min(4 * thread_count(), 16))):
         with progress.untracked():
             parts += map_tiles(work, some, local=True)
