@@ -17,12 +17,16 @@ from ..core.errors import Refusal
 from ..core.grid import Window
 from ..core.stack import ComputedStack, Layer, Stack, sources_of
 from ..core.tiles import map_tiles
+from .bands import VEGETATION_NDVI, ndvi
 from .components import NEGLIGIBLE, Components, Moments
+from .thresholds import MAD_TO_DEVIATION
 
 BANDS = ("blue", "red", "nir", "swir1", "swir2")
 LEAST_LOADING = 0.15
 SAMPLED_CELLS = 500_000
 LEAST_CELLS = 30
+PATCH = 32
+GREENER_BY = 0.1  # in NDVI: the least margin left for rock to vary
 # Water and snow are far darker at 1.6 micrometres than in blue; no rock is, even through haze.
 WET_RATIO = 0.43
 
@@ -88,6 +92,24 @@ def choose_component(mineral: Mineral, components: Components) -> Analysis:
         return Analysis(mineral, components, None, 0)
     chosen = int(np.where(qualifies, abs(reflective - absorbing), 0).argmax())
     return Analysis(mineral, components, chosen, int(np.sign(reflective[chosen])))
+
+
+def vegetation_limit(bands: Stack) -> float:
+    """The NDVI above which a cell is too green to use, judged from patches across the scene.
+
+    In a desert, an orchard well short of the usual limit still outscores any clay. So the limit comes down to what
+    stands clear of the scene's own background.
+    """
+    _, rows, columns = bands.grid.shape
+    starts = [np.unique(np.linspace(0, max(count - PATCH, 0), 10).astype(int)).tolist() for count in (rows, columns)]
+    patches = [Window((0, row, column), (1, PATCH, PATCH)) for row in starts[0] for column in starts[1]]
+    index = ndvi(*np.concatenate(list(map_tiles(bands.take([1, 2]).read, patches)), axis=1))
+    index = index[np.isfinite(index)]
+    if not index.size:
+        return VEGETATION_NDVI
+    median = np.median(index)
+    spread = MAD_TO_DEVIATION * np.median(np.abs(index - median))
+    return float(np.clip(median + max(GREENER_BY, 5 * spread), GREENER_BY, VEGETATION_NDVI))
 
 
 def map_alteration(bands: Stack, smoothing: float, thresholds: Sequence[float], most_ndvi: float | None) -> Alteration:

@@ -89,7 +89,7 @@ class PotentialField:
         east, north = self._wavenumbers
         radial = np.hypot(east, north)
         radial[0, 0] = 1
-        azimuth, dip = np.radians(np.float32([declination, inclination]))
+        azimuth, dip = np.radians([declination, inclination], dtype=np.float32)
         along = (east * np.sin(azimuth) + north * np.cos(azimuth)) / radial
         phase = np.arctan2(np.cos(dip) * along, np.sin(dip))
         steep = np.radians(np.float32(max(abs(inclination), STABLE_INCLINATION)))

@@ -65,12 +65,13 @@ def open_product(path: Path, scratch: Path) -> Iterator[Product]:
     """Open a folder, an archive, or the folder of a metadata file. Archives unpack under `scratch` as they are read."""
     if path.is_dir() or path.suffix.lower() in (".txt", ".xml", ".safe"):
         folder = path if path.is_dir() else path.parent
-        files = (file for depth in range(FOLDER_DEPTH) for file in folder.glob("*/" * depth + "*") if file.is_file())
+        depths = range(1 if "_mtl." in path.name.lower() else FOLDER_DEPTH)  # Landsat bands lie beside their MTL
+        files = (file for depth in depths for file in folder.glob("*/" * depth + "*") if file.is_file())
         yield Product(path, [file.relative_to(folder).as_posix() for file in files], folder.joinpath)
         return
     with ExitStack() as held:
         unpacked = Path(held.enter_context(tempfile.TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True)))
-        opener: Callable[[str], Any]
+        opener: Callable[..., Any]
         with _unpacking(path):
             if zipfile.is_zipfile(path):
                 zipped = held.enter_context(zipfile.ZipFile(path))
@@ -83,7 +84,8 @@ def open_product(path: Path, scratch: Path) -> Iterator[Product]:
             if sizes[name] > LARGEST_BAND:
                 raise Refusal(f"{name} in {path.name} is {sizes[name]:,} bytes, too large for a band. Check the file.")
             target = unpacked / PurePosixPath(name.replace("\\", "/")).name
-            with _unpacking(path), opener(name) as packed, open(target, "wb") as file:
+            with _unpacking(path), open(target, "wb") as file:
+                packed: Any = opener(name)  # closed with its archive
                 shutil.copyfileobj(packed, file, 2**20)
             return target
 

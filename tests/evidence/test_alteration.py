@@ -52,6 +52,14 @@ def test_alteration_planted_in_a_real_scene_is_found_with_the_right_sign(data, r
         assert planted.ravel()[np.argsort(-np.nan_to_num(layers[name]), axis=None)[:80]].mean() > 0.9
 
 
+def test_a_desert_orchard_is_not_taken_for_clay(data, tmp_path):
+    tools.alteration(image=data / "imagery/sistan/Sistan_Landsat8.tif", output=tmp_path / "out.tif")
+    classes = read(tmp_path / "out.tif")["hydroxyl_class"]
+    assert (classes[243:255, :8] == 3).sum() <= 2  # the orchard and its rim
+    assert np.isnan(classes[247:253, 0]).all()
+    assert np.isnan(classes).mean() < 0.001
+
+
 @pytest.mark.parametrize("smoothing", [0, 1.5])
 def test_scores_match_scikit_learn_and_scipy_across_tiles(raster, tmp_path, smoothing):
     bands = scene()

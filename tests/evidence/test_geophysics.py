@@ -91,6 +91,33 @@ def test_declination_is_from_true_north(raster):
     assert error(layers["reduced_to_pole"], dipole(90, 0)) < 0.01
 
 
+@pytest.mark.parametrize(
+    ("crs", "cells", "turn"),
+    [
+        (
+            "EPSG:32754",
+            rasterio.Affine.translation(497_000, 7e6) @ rasterio.Affine.rotation(-30) @ rasterio.Affine.scale(50, -60),
+            30,
+        ),
+        ("EPSG:4326", rasterio.Affine(50 / 96_486, 0, 140.95, 0, -60 / 110_852, -29.96), 0),
+    ],
+)
+def test_a_grid_that_is_rotated_or_in_degrees_gives_the_same_field(raster, tmp_path, crs, cells, turn):
+    options = {"filters": ["vertical_derivative"], "inclination": -50, "declination": 20 + turn}
+    tools.potential_field(
+        grid=raster("tmi", dipole(-50, 20), crs=crs, transform=cells), output=tmp_path / "ours.tif", **options
+    )
+    tools.stack(layers=[raster("truth", gradients(90, 0)[0], crs=crs, transform=cells)], output=tmp_path / "placed.tif")
+    ours, truth = (open_stack(InputFile(tmp_path / name)).load().values for name in ("ours.tif", "placed.tif"))
+    assert error(ours, np.nan_to_num(truth)) < 0.002
+
+
+def test_a_south_up_grid_is_turned_over_first(raster):
+    cells = rasterio.Affine(50, 0, 495_000, 0, 60, 6_990_400)
+    layers, _ = filtered(raster, dipole(-50, 20)[::-1], cells, inclination=-50, declination=20)
+    assert error(layers["reduced_to_pole"], dipole(90, 0)) < 0.004
+
+
 def test_at_the_equator_reduction_is_damped_centred_and_flagged(raster):
     layers, found = filtered(raster, dipole(0, 0), inclination=0, declination=0)
     assert layers["reduced_to_pole"].argmax() == dipole(90, 0).argmax()

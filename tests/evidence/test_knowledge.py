@@ -1,3 +1,4 @@
+import geopandas
 import numpy as np
 import pytest
 import rasterio
@@ -106,3 +107,14 @@ def test_cover_makes_surface_evidence_missing(raster, vector, tmp_path, polygons
     found = tools.cover(layers=layers, cover=cover, keep=["gravity"], output=tmp_path / "out.tif")
     np.testing.assert_array_equal(read(found), [[NAN, 2, 3, 4], [5, 6, 7, 8]])
     assert found.covered_share == 0.25
+
+
+def test_a_fuzzy_score_goes_to_evaluate_and_targets(raster, vector, tmp_path):
+    row, column = np.mgrid[:60, :60]
+    peaks = [(10, 10), (10, 50), (30, 30), (50, 10), (50, 50), (45, 28)]
+    near = np.max([np.exp(-(np.hypot(row - r, column - c) ** 2) / 8) for r, c in peaks], axis=0)
+    score = tools.fuzzy_overlay(layers=[raster("near", near), raster("wide", near**0.1)], output=tmp_path / "score.tif")
+    deposits = vector("deposits", [(500_050 + 100 * c, 6_999_950 - 100 * r) for r, c in peaks])
+    assert tools.evaluate(score=score.output, deposits=deposits).auc > 0.99
+    found = tools.targets(score=score.output, output=tmp_path / "targets.gpkg")
+    assert len(geopandas.read_file(found.output)) == len(peaks)

@@ -1,14 +1,13 @@
 """The `potential_field` tool."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 import numpy as np
 
 from ...core import progress
 from ...core.errors import Refusal
-from ...core.grid import Grid
 from ...core.stack import ArrayStack, Layer, Style
 from .._declare import tool
 from .._types import Advanced, Band, Length, Options, Raster, RasterOut
@@ -91,10 +90,10 @@ def potential_field(
 
     from ...evidence.potential_fields import MAX_CELLS, STABLE_INCLINATION, PotentialField, regional_trend
     from ...formats.stack_writer import write_stack
-    from ...formats.stacks import open_stack
+    from ._lattice import open_lattice
 
-    stack = open_stack(grid)
-    stack, cells = stack.select([band]) if band else stack, stack.grid
+    lattice = open_lattice(replace(grid, band=band or grid.band))
+    stack, cells = lattice.raster.pixels, lattice.raster.pixels.grid
     if len(stack.layers) > 1 or cells.is_3d or stack.layers[0].categorical:
         raise Refusal(f"{grid} is not one numeric map layer (it has {', '.join(stack.names)}). Choose a band of a map.")
     if cells.size > MAX_CELLS:
@@ -108,17 +107,17 @@ def potential_field(
             "north stay faint. Trust the analytic signal more."
         )
     wanted = list(dict.fromkeys(filters)) or [name for name in _STYLES if magnetic or name != "reduced_to_pole"]
-    lift = DEFAULT_HEIGHT_CELLS * cells.cell_size if height is None else height
+    lift = DEFAULT_HEIGHT_CELLS * lattice.target.cell_size if height is None else height
     with progress.stage(0, 0.1):
         values = stack.load().values[0, 0]
-    observed = PotentialField.from_grid(values, cells.cell_width, cells.cell_length)
+    observed = PotentialField.from_grid(values, lattice.width, lattice.length)
 
     @cache
     def field(at_pole: bool, raised: float) -> PotentialField:
         if raised:
             return field(at_pole, 0).continued_upward(raised)
         if at_pole and inclination is not None and declination is not None:
-            return observed.reduced_to_pole(inclination, declination + _true_north(cells))
+            return observed.reduced_to_pole(inclination, declination + lattice.true_north)
         return observed
 
     makers = {
@@ -140,16 +139,5 @@ def potential_field(
         for name in wanted
     ]
     with progress.stage(0.7, 1):
-        write_stack(output, ArrayStack(cells, layers, results))
+        write_stack(output, lattice.placed(ArrayStack(cells, layers, results)))
     return Filtered([layer.name for layer in layers], lift)
-
-
-def _true_north(grid: Grid) -> float:
-    """The bearing of true north at the grid's centre, in degrees clockwise from grid north."""
-    import pyproj
-
-    if grid.crs is None or not pyproj.CRS(grid.crs).is_projected:
-        return 0.0
-    projection = pyproj.Proj(grid.crs)
-    centre = np.reshape(grid.bounds, (2, 2)).mean(axis=0)
-    return -float(projection.get_factors(*projection(*centre, inverse=True)).meridian_convergence)

@@ -8,7 +8,6 @@ import numpy as np
 
 from ...core import progress
 from ...core.errors import Refusal
-from ...evidence.bands import VEGETATION_NDVI
 from .._declare import tool
 from .._types import Advanced, ByDefault, Options, Raster, RasterOut, ReportOut
 from ._images import ImageBand, Ndvi, SensorName, open_bands
@@ -37,7 +36,7 @@ def alteration(
     thresholds: Sequence[float] = (2.0, 2.5, 3.0),
     smoothing: Annotated[float, Options(minimum=0, maximum=10)] = 1.0,
     bare_ground_only: Advanced[bool] = True,
-    vegetation_ndvi: Ndvi = VEGETATION_NDVI,
+    vegetation_ndvi: Ndvi | None = None,
     blue: ImageBand = None,
     red: ImageBand = None,
     nir: ImageBand = None,
@@ -66,7 +65,7 @@ def alteration(
     bare_ground_only
         Mask vegetation, water and snow. Leaves and ice absorb where clays do, and would pass for hydroxyl.
     vegetation_ndvi
-        NDVI above which ground is vegetated.
+        NDVI above which ground is vegetated. If empty, 0.3, or less in a scene whose ground is far barer.
     blue
         Blue band. The band that iron oxide absorbs; overrides the sensor.
     red
@@ -93,14 +92,17 @@ def alteration(
     analyses
         For each mineral, its bands, loadings, shares of variance and the sign given to the component.
     """
-    from ...evidence.alteration import BANDS, map_alteration
+    from ...evidence.alteration import BANDS, map_alteration, vegetation_limit
     from ...formats.stack_writer import write_stack
 
     bands = open_bands(image, sensor, BANDS, dict(zip(BANDS, (blue, red, nir, swir1, swir2), strict=True)))
-    with progress.stage(0, 0.3):
-        result = map_alteration(
-            bands, smoothing, sorted(set(thresholds)), vegetation_ndvi if bare_ground_only else None
-        )
+    most_ndvi = None
+    if bare_ground_only:
+        with progress.stage(0, 0.05):
+            most_ndvi = vegetation_limit(bands) if vegetation_ndvi is None else vegetation_ndvi
+        progress.info(f"Ground with an NDVI above {most_ndvi:.2f} is masked as vegetation.")
+    with progress.stage(0.05, 0.3):
+        result = map_alteration(bands, smoothing, sorted(set(thresholds)), most_ndvi)
     if all(analysis.chosen is None for analysis in result.analyses):
         raise Refusal(
             f"No component of {image} qualifies as iron oxide or hydroxyl: none sets red against blue, or swir1 "
