@@ -5,18 +5,33 @@ from __future__ import annotations
 import html
 import re
 import tempfile
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from qgis.core import QgsProcessingAlgorithm, QgsProcessingContext, QgsProcessingFeedback
+from qgis.core import (
+    QgsProcessingAlgorithm,
+    QgsProcessingContext,
+    QgsProcessingFeedback,
+    QgsProcessingParameterDefinition,
+)
 from qgis.PyQt.QtGui import QIcon
 
 from . import bundle, engine
 from .bundle import Entry
 from .inputs import Inputs, is_unset
-from .layers import name_bands
 from .outputs import deliver, resolve_output
-from .parameters import define_parameter, define_result, is_output
+from .parameters import define_parameter, define_result, define_selection_switch, is_output
+
+
+@cache
+def _definitions(name: str) -> list[QgsProcessingParameterDefinition]:
+    """Made once, since each provider, and each step of each workflow, has its own instance of a tool."""
+    entries = next(tool for tool in bundle.catalog()["tools"] if tool["name"] == name)["parameters"]
+    definitions = [define_parameter(entry) for entry in entries]
+    if any(entry["kind"] in ("layer", "surface") for entry in entries):
+        definitions.append(define_selection_switch())
+    return definitions
 
 
 class ToolAlgorithm(QgsProcessingAlgorithm):
@@ -59,19 +74,10 @@ class ToolAlgorithm(QgsProcessingAlgorithm):
         return re.sub(r"`+([^`]+)`+", r"<code>\1</code>", html.escape(text, quote=False))
 
     def initAlgorithm(self, _configuration: dict[str, Any] | None = None) -> None:
-        for entry in self._tool["parameters"]:
-            self.addParameter(define_parameter(entry, self._tool["parameters"]))
+        for definition in _definitions(self.name()):
+            self.addParameter(definition.clone())
         for entry in self._tool["results"]:
             self.addOutput(define_result(entry))
-
-    def preprocessParameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
-        """Name the layers that a dialog's band pickers chose: in a voxel model, band 2 is not layer 2."""
-        named = dict(parameters)
-        for definition in self.parameterDefinitions():
-            if definition.type() == "band" and (picked := parameters.get(definition.name())):
-                stack = parameters.get(definition.parentLayerParameterName())
-                named[definition.name()] = name_bands(stack, picked)
-        return named
 
     def checkParameterValues(self, parameters: dict[str, Any], _context: QgsProcessingContext) -> tuple[bool, str]:
         """Check only that nothing is missing.

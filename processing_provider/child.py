@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import queue
+import shutil
 import signal
 import subprocess  # nosec B404
 import sys
@@ -41,22 +42,25 @@ class Child:
     """A running Python interpreter. Leaving the ``with`` block ends it and all that it started."""
 
     def __init__(self, python: str, arguments: Sequence[str], variables: Mapping[str, str] | None = None) -> None:
-        self._errors = tempfile.TemporaryFile()  # noqa: SIM115 (closed in __exit__)
-        # Its temporary files go where they can be removed even if it is killed.
-        self._scratch = tempfile.TemporaryDirectory(prefix="prospectivity-")
-        scratch = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), self._scratch.name)
-        # No shell is involved, and the program is the interpreter that the user chose.
-        self._process = subprocess.Popen(  # nosec B603
-            [python, "-I", "-X", "utf8", "-u", *arguments],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._errors,
-            env={**clean_environment(), **scratch, **(variables or {})},
-            encoding="utf-8",
-            errors="replace",
-            start_new_session=True,
-            creationflags=_NO_WINDOW,
-        )
+        with contextlib.ExitStack() as files:
+            self._errors = files.enter_context(tempfile.TemporaryFile())
+            # Its temporary files go where they can be removed even if it is killed.
+            scratch = tempfile.mkdtemp(prefix="prospectivity-")
+            files.callback(shutil.rmtree, scratch, ignore_errors=True)
+            temporary = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), scratch)
+            # No shell is involved, and the program is the interpreter that the user chose.
+            self._process = subprocess.Popen(  # nosec B603
+                [python, "-I", "-X", "utf8", "-u", *arguments],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=self._errors,
+                env={**clean_environment(), **temporary, **(variables or {})},
+                encoding="utf-8",
+                errors="replace",
+                start_new_session=True,
+                creationflags=_NO_WINDOW,
+            )
+            self._files = files.pop_all()
         self._input = cast("IO[str]", self._process.stdin)
         self._lines: queue.SimpleQueue[str | None] = queue.SimpleQueue()
         threading.Thread(target=self._read, daemon=True).start()
@@ -70,9 +74,7 @@ class Child:
         self._end()
         with contextlib.suppress(OSError):
             self._input.close()
-        with contextlib.suppress(OSError):
-            self._scratch.cleanup()
-        with self._errors:
+        with self._files:
             self._errors.seek(0)
             self.stderr = self._errors.read().decode("utf-8", "replace").strip()
 

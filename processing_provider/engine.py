@@ -34,13 +34,13 @@ def problem() -> str | None:
     """Why the engine cannot run, or None if it can."""
     python = settings.read(settings.PYTHON)
     if not python:
-        return "The prospectivity engine is not set up yet."
+        return "The engine is not set up yet."
     if not Path(python).is_file():
-        return f"The prospectivity engine is no longer at {python}."
+        return f"The engine is no longer at {python}."
     store = QgsSettings()
     set_up_for = store.value(f"{_ENGINE_RECORD}/version")
     if store.value(f"{_ENGINE_RECORD}/python") == python and set_up_for != version():
-        return f"The prospectivity engine is version {set_up_for}, but the plugin is {version()}."
+        return f"The engine is version {set_up_for}, but the plugin is {version()}."
     return None
 
 

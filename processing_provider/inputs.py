@@ -19,7 +19,7 @@ from qgis.PyQt.QtCore import QVariant
 
 from .bundle import Entry
 from .layers import LayerInputs, crs_text
-from .parameters import LAYER_KINDS
+from .parameters import LAYER_KINDS, SELECTED_ONLY
 
 _BARE_EXTENT = re.compile(r"[-+\d.eE\s]+(,[-+\d.eE\s]+){3}(\[\s*\])?")
 
@@ -42,7 +42,8 @@ class Inputs:
         scratch: Path,
     ) -> None:
         self._algorithm, self._parameters, self._context = algorithm, parameters, context
-        self._layers = LayerInputs(context, feedback, scratch)
+        selected_only = algorithm.parameterAsBoolean(parameters, SELECTED_ONLY, context)
+        self._layers = LayerInputs(context, feedback, scratch, selected_only)
 
     def job(self, entries: list[Entry]) -> dict[str, Any]:
         job = {}

@@ -24,7 +24,6 @@ from qgis.core import (
     QgsProcessingFeedback,
     QgsProcessingOutputLayerDefinition,
     QgsProcessingUtils,
-    QgsProject,
     QgsProviderRegistry,
     QgsRasterFileWriter,
     QgsRasterLayer,
@@ -43,28 +42,14 @@ def crs_text(crs: QgsCoordinateReferenceSystem) -> str:
     return crs.toWkt(QgsCoordinateReferenceSystem.WktVariant.WKT_PREFERRED)
 
 
-def name_bands(stack: Any, bands: Any) -> Any:
-    """For a band number, or a list of them, the name of the layer that each band belongs to."""
-    if isinstance(bands, list):
-        return list(dict.fromkeys(name_bands(stack, band) for band in bands))
-    if isinstance(stack, str) and (layer := QgsProject.instance().mapLayer(stack)):
-        stack = layer
-    path = stack.source() if isinstance(stack, QgsMapLayer) else stack
-    if not (isinstance(bands, int) and isinstance(path, str) and path.lower().endswith((".tif", ".tiff"))):
-        return bands
-    from osgeo import gdal  # QGIS's own copy. Its API shows band metadata only as HTML.
-
-    dataset = gdal.Open(path) if os.path.isfile(path) else None
-    if dataset is None or not 1 <= bands <= dataset.RasterCount:
-        return bands
-    return dataset.GetRasterBand(bands).GetMetadataItem("name") or bands
-
-
 class LayerInputs:
     """Resolves the layer parameters of one run. Exports go into ``scratch``."""
 
-    def __init__(self, context: QgsProcessingContext, feedback: QgsProcessingFeedback, scratch: Path) -> None:
+    def __init__(
+        self, context: QgsProcessingContext, feedback: QgsProcessingFeedback, scratch: Path, selected_only: bool
+    ) -> None:
         self._context, self._feedback, self._scratch = context, feedback, scratch
+        self._selected_only = selected_only
 
     def describe(self, value: Any, label: str) -> str | dict[str, Any]:
         """A path, or an object of a path and overrides, for a value of a layer parameter."""
@@ -145,6 +130,8 @@ class LayerInputs:
         return path
 
     def _vector(self, layer: QgsVectorLayer, subset: QgsProcessingFeatureSourceDefinition | None) -> dict[str, Any]:
+        if subset is None and self._selected_only and layer.selectedFeatureCount():
+            subset = QgsProcessingFeatureSourceDefinition(layer.id(), True)
         if subset is None and (original := _original_file(layer)):
             return {**original, **_crs_override(layer)}
         path = self._export_path(layer, ".gpkg")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import html
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from qgis.core import (
@@ -39,7 +39,8 @@ from qgis.core import (
 from .bundle import Entry
 
 LAYER_KINDS = ("raster", "vector", "table", "layer", "surface")
-TABLE_EXTENSIONS = ["csv", "xlsx"]
+SELECTED_ONLY = "SELECTED_ONLY"
+_PICKER = f"{__name__.split('.')[0]}.prospectivity_plugin.picker.Picker"
 
 _Source = QgsProcessing.SourceType
 _Flag = QgsProcessingParameterDefinition.Flag
@@ -55,7 +56,7 @@ _TYPES_OF_MANY = {
 
 
 class LayerOfStack(QgsProcessingParameterBand):
-    """A band picker that also takes a layer's name, which models and scripts can rely on."""
+    """A band parameter that also takes a layer's name, which models and scripts can rely on."""
 
     def clone(self) -> LayerOfStack:
         return LayerOfStack(self)
@@ -74,21 +75,19 @@ class TableDestination(QgsProcessingParameterVectorDestination):
         return TableDestination(self)
 
     def defaultFileExtension(self) -> str:
-        return TABLE_EXTENSIONS[0]
+        return self.metadata()["extensions"][0]
 
     def supportedOutputVectorLayerExtensions(self) -> list[str]:
-        return TABLE_EXTENSIONS
+        return self.metadata()["extensions"]
 
 
 def is_output(entry: Entry) -> bool:
     return entry["kind"].endswith("_out")
 
 
-def define_parameter(entry: Entry, siblings: Sequence[Entry] = ()) -> QgsProcessingParameterDefinition:
+def define_parameter(entry: Entry) -> QgsProcessingParameterDefinition:
     kind = entry["kind"]
-    # A picker lists the fields or bands of one layer.
-    has_picker = any(other["name"] == entry.get("parent") and not other["many"] for other in siblings)
-    if kind in ("field", "band") and not has_picker:
+    if kind in ("field", "band") and not entry.get("parent"):
         kind = "text"
     make = _many_layers if entry.get("many") and kind in _TYPES_OF_MANY else _MAKERS[kind]
     definition = make(entry["name"].upper(), entry["label"], entry)
@@ -99,11 +98,21 @@ def define_parameter(entry: Entry, siblings: Sequence[Entry] = ()) -> QgsProcess
     # QGIS lets the user unset an optional parameter, which means nothing where there is a default.
     if entry.get("optional") and not has_default:
         definition.setFlags(definition.flags() | _Flag.FlagOptional)
+    if kind in ("field", "band"):
+        definition.setMetadata({"widget_wrapper": {"class": _PICKER}})
     if entry.get("advanced"):
         definition.setFlags(definition.flags() | _Flag.FlagAdvanced)
     if is_output(entry):
         definition.setCreateByDefault(not entry.get("optional") or bool(entry.get("by_default")))
     return definition
+
+
+def define_selection_switch() -> QgsProcessingParameterDefinition:
+    """QGIS offers a selection only for inputs that must be vector layers. This does it for those that need not be."""
+    switch = QgsProcessingParameterBoolean(SELECTED_ONLY, "Selected features only, in layers that have any", False)
+    switch.setHelp("A layer with nothing selected is used whole.")
+    switch.setFlags(switch.flags() | _Flag.FlagAdvanced)
+    return switch
 
 
 def define_result(entry: Entry) -> QgsProcessingOutputDefinition:
@@ -147,7 +156,6 @@ def _features(name: str, label: str, entry: Entry) -> QgsProcessingParameterDefi
 
 
 def _field(name: str, label: str, entry: Entry) -> QgsProcessingParameterDefinition:
-    # Numbers are not filtered for: an assay column that holds "<0.5" is text to QGIS.
     return QgsProcessingParameterField(
         name, label, parentLayerParameterName=entry["parent"].upper(), allowMultiple=bool(entry.get("many"))
     )
@@ -184,6 +192,12 @@ def _choice(name: str, label: str, entry: Entry) -> QgsProcessingParameterDefini
     return QgsProcessingParameterEnum(name, label, entry["choices"], bool(entry.get("many")), usesStaticStrings=True)
 
 
+def _table(name: str, label: str, entry: Entry) -> QgsProcessingParameterDefinition:
+    definition = TableDestination(name, label, _Source.TypeVector)
+    definition.setMetadata({"extensions": entry["extensions"]})
+    return definition
+
+
 def _plain(definition: type) -> Callable[[str, str, Entry], QgsProcessingParameterDefinition]:
     return lambda name, label, _entry: definition(name, label)
 
@@ -206,7 +220,7 @@ _MAKERS: dict[str, Callable[[str, str, Entry], QgsProcessingParameterDefinition]
     "extent": _plain(QgsProcessingParameterExtent),
     "raster_out": _plain(QgsProcessingParameterRasterDestination),
     "vector_out": _plain(QgsProcessingParameterVectorDestination),
-    "table_out": lambda name, label, _entry: TableDestination(name, label, _Source.TypeVector),
+    "table_out": _table,
     "report_out": lambda name, label, _entry: QgsProcessingParameterFileDestination(name, label, "HTML files (*.html)"),
     "file_out": lambda name, label, entry: QgsProcessingParameterFileDestination(name, label, _file_filter(entry)),
     "folder_out": _plain(QgsProcessingParameterFolderDestination),

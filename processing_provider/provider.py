@@ -7,7 +7,6 @@ from qgis.PyQt.QtGui import QIcon
 
 from . import bundle, settings
 from .algorithm import ToolAlgorithm
-from .parameters import TABLE_EXTENSIONS
 from .setup_engine import SetUpEngine
 from .workflow import Workflow, workflow_files
 
@@ -60,7 +59,7 @@ class Provider(QgsProcessingProvider):
         return [("GTiff", "tif")]
 
     def supportedOutputVectorLayerExtensions(self) -> list[str]:
-        return ["gpkg", "shp", "geojson", *TABLE_EXTENSIONS]
+        return ["gpkg", "shp", "geojson", "csv", "xlsx"]
 
     def defaultRasterFileExtension(self) -> str:
         return "tif"
@@ -76,7 +75,6 @@ _providers: list[Provider] = []
 def add_providers() -> None:
     if _providers:
         return
-    settings.register(_NAMES["2d"])
     for dimension in PROVIDER_IDS:
         provider = Provider(dimension)
         _providers.append(provider)

@@ -59,6 +59,7 @@ class SetUpEngine(QgsProcessingAlgorithm):
         return super().flags() | QgsProcessingAlgorithm.Flag.FlagHideFromModeler
 
     def initAlgorithm(self, _configuration: dict[str, Any] | None = None) -> None:
+        program = {"optional": True, "fileFilter": "All files (*)"}
         self._add(
             QgsProcessingParameterBoolean("NETWORKS", "Include the neural networks", True),
             "Installs PyTorch, which only the graph and convolutional networks need. "
@@ -69,11 +70,11 @@ class SetUpEngine(QgsProcessingAlgorithm):
             "Needed only to run on a Dask scheduler.",
         )
         self._add(
-            QgsProcessingParameterFile("PYTHON", "Existing engine to adopt", optional=True),
+            QgsProcessingParameterFile("PYTHON", "Existing engine to adopt", **program),
             "The Python interpreter of an environment where the engine is already installed.",
         )
         self._add(
-            QgsProcessingParameterFile("BASE_PYTHON", "Python to build with", optional=True),
+            QgsProcessingParameterFile("BASE_PYTHON", "Python to build with", **program),
             "A Python 3.11 or later. By default one is looked for.",
             advanced=True,
         )

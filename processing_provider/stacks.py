@@ -1,20 +1,29 @@
 """The layers of a stack that is open in QGIS.
 
-The engine's style for a stack carries a style for each of its layers. QGIS keeps those with the map layer.
+The engine's style for a stack carries a style for each of its layers.
 """
 
 from __future__ import annotations
 
 import json
+import os
+from pathlib import Path
 
-from qgis.core import QgsMapLayer, QgsRasterLayer
+from qgis.core import QgsMapLayer, QgsObjectCustomProperties, QgsRasterLayer
 from qgis.PyQt.QtXml import QDomDocument
 
 _STYLES_PROPERTY = "prospectivity/styles"
 
 
 def _styles(stack: QgsMapLayer | None) -> dict[str, str]:
-    return json.loads(stack.customProperty(_STYLES_PROPERTY, "{}")) if isinstance(stack, QgsRasterLayer) else {}
+    """Read from the file: older QGIS drops a raster style's custom properties, and a project's may be stale."""
+    if not isinstance(stack, QgsRasterLayer) or not os.path.isfile(stack.styleURI()):
+        return {}
+    style = QDomDocument()
+    style.setContent(Path(stack.styleURI()).read_bytes())
+    properties = QgsObjectCustomProperties()
+    properties.readXml(style.documentElement())
+    return json.loads(properties.value(_STYLES_PROPERTY, "{}"))
 
 
 def layer_names(stack: QgsMapLayer | None) -> list[str]:
@@ -22,16 +31,9 @@ def layer_names(stack: QgsMapLayer | None) -> list[str]:
     return list(_styles(stack))
 
 
-def layer_of_band(stack: QgsRasterLayer, band: int) -> str | None:
-    names = layer_names(stack)
-    if not names or not 1 <= band <= stack.bandCount():
-        return None
-    return names[(band - 1) * len(names) // stack.bandCount()]
-
-
 def shown_layer(stack: QgsRasterLayer) -> str | None:
-    bands = stack.renderer().usesBands() if stack.renderer() else []
-    return layer_of_band(stack, bands[0]) if bands else None
+    names, bands = layer_names(stack), stack.renderer().usesBands() if stack.renderer() else []
+    return names[(bands[0] - 1) * len(names) // stack.bandCount()] if bands and bands[0] <= stack.bandCount() else None
 
 
 def show_layer(stack: QgsRasterLayer, name: str) -> None:

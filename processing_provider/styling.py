@@ -12,8 +12,11 @@ from qgis.core import (
     QgsMapLayer,
     QgsMarkerSymbol,
     QgsPalLayerSettings,
+    QgsProperty,
+    QgsRenderContext,
     QgsRendererCategory,
     QgsSingleSymbolRenderer,
+    QgsSymbol,
     QgsTextBufferSettings,
     QgsTextFormat,
     QgsVectorLayer,
@@ -25,6 +28,8 @@ from qgis.PyQt.QtGui import QColor
 # Okabe and Ito's blue and black, which stand out on the red score map for colour-blind readers too.
 _TARGET_CLASSES = {"B": ("#0072b2", "B: new ground"), "A": ("#000000", "A: holds known ore")}
 _SHELL_COLOURS = {"B": "#56b4e9", "A": "#e69f00"}
+_OKABE_ITO = ("#e69f00", "#56b4e9", "#009e73", "#f0e442", "#0072b2", "#d55e00", "#cc79a7", "#999999")
+_ANOMALOUS = 'if("strength" > 0, 60, 0)'
 _LABELLED_TARGETS = 30
 _Geometry = QgsWkbTypes.GeometryType
 
@@ -39,10 +44,30 @@ def style_layer(layer: QgsMapLayer) -> None:
     if is_targets(layer):
         _style_targets(layer)
     else:
-        layer.setRenderer(QgsSingleSymbolRenderer(_plain_symbol(layer)))
+        layer.setRenderer(_by_category(layer) or QgsSingleSymbolRenderer(_plain_symbol(layer)))
+    if {"factor", "strength"} <= set(layer.fields().names()):
+        # Beneath each factor's anomalies lies the whole of the sampled ground, which would hide the map.
+        for symbol in layer.renderer().symbols(QgsRenderContext()):
+            symbol.setDataDefinedProperty(QgsSymbol.Property.PropertyOpacity, QgsProperty.fromExpression(_ANOMALOUS))
     if QgsWkbTypes.hasZ(layer.wkbType()):
         _style_in_3d(layer)
     layer.triggerRepaint()
+
+
+def _by_category(layer: QgsVectorLayer) -> QgsCategorizedSymbolRenderer | None:
+    """Polygons coloured by their first text field, such as an anomaly's factor, if it has few values."""
+    texts = [field.name() for field in layer.fields() if field.typeName() == "String"]
+    if layer.geometryType() != _Geometry.PolygonGeometry or not texts:
+        return None
+    values = sorted(layer.uniqueValues(layer.fields().indexOf(texts[0]), len(_OKABE_ITO) + 1), key=str)
+    if not 1 < len(values) <= len(_OKABE_ITO):
+        return None
+    categories = []
+    for value, colour in zip(values, _OKABE_ITO):
+        symbol = QgsFillSymbol.createSimple({"color": colour, "outline_color": "#444444"})
+        symbol.setOpacity(0.6)
+        categories.append(QgsRendererCategory(value, symbol, str(value)))
+    return QgsCategorizedSymbolRenderer(texts[0], categories)
 
 
 def _plain_symbol(layer: QgsVectorLayer) -> Any:

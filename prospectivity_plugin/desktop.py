@@ -7,18 +7,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import processing
-from qgis.core import QgsApplication, QgsMapLayer, QgsProject
+from qgis.core import QgsApplication, QgsMapLayer, QgsProcessingModelAlgorithm, QgsProject, QgsVectorLayer, QgsWkbTypes
 from qgis.gui import QgisInterface
 from qgis.PyQt.QtCore import Qt, QTimer
 from qgis.PyQt.QtGui import QIcon
 from qgis.PyQt.QtWidgets import QMenu
 
-from ..processing_provider import bundle
+from ..processing_provider import bundle, settings, stacks
 from ..processing_provider.provider import PROVIDER_IDS
 from ..processing_provider.styling import is_targets
 from ..processing_provider.workflow import DEMONSTRATIONS, workflow_files
-from .first_run import FirstRun
+from .first_run import FirstRun, open_dialog
 from .manual import Manual
 from .stack_toolbar import StackToolbar
 from .targets_panel import TargetsPanel
@@ -45,9 +44,17 @@ class Desktop:
         self._fill_menu()
         window.menuBar().insertMenu(iface.firstRightStandardMenu().menuAction(), self.menu)
         QgsProject.instance().layersAdded.connect(self._notice_targets)
+        self._started = QTimer(self.menu)
+        self._started.setSingleShot(True)
+        self._started.timeout.connect(self._after_start)
+        self._started.start()
+
+    def _after_start(self) -> None:
+        settings.register()
         self.first_run.prompt()
 
     def remove(self) -> None:
+        self._started.stop()
         QgsProject.instance().layersAdded.disconnect(self._notice_targets)
         self.first_run.stop()
         self.toolbar.detach()
@@ -83,16 +90,14 @@ class Desktop:
 
     def _add_algorithm(self, menu: QMenu, identifier: str) -> str:
         algorithm = QgsApplication.processingRegistry().algorithmById(identifier)
-        if algorithm is None:
-            return identifier
         title = f"{algorithm.displayName()}…"
-        _add(menu, algorithm.icon(), title, partial(processing.execAlgorithmDialog, identifier))
+        _add(menu, algorithm.icon(), title, partial(open_dialog, identifier))
         return title
 
     def _open_viewer(self) -> None:
         layers = self._iface.layerTreeView().selectedLayers()
         visible = QgsProject.instance().layerTreeRoot().checkedLayers()
-        processing.execAlgorithmDialog(f"{PROVIDER_IDS['3d']}:view", viewer_parameters([*layers, *visible]))
+        open_dialog(f"{PROVIDER_IDS['3d']}:view", viewer_parameters([*layers, *visible]))
 
     def _notice_targets(self, layers: Sequence[QgsMapLayer]) -> None:
         # The panel's layer chooser has yet to hear of these layers.
@@ -102,13 +107,21 @@ class Desktop:
 
 def viewer_parameters(layers: Sequence[QgsMapLayer]) -> dict[str, Any]:
     """The viewer's inputs, guessed from the layers that the user has selected or switched on."""
-    return {}
+    solids = [layer for layer in layers if isinstance(layer, QgsVectorLayer) and QgsWkbTypes.hasZ(layer.wkbType())]
+    candidates = {
+        "MODEL": [layer for layer in layers if stacks.level_ranges(layer)],
+        "TARGETS": [layer for layer in solids if is_targets(layer)],
+        "DRILLHOLES": [layer for layer in solids if "hole_id" in layer.fields().names()],
+    }
+    parameters = {name: found[0].id() for name, found in candidates.items() if found}
+    if candidates["MODEL"]:
+        parameters["LAYER"] = stacks.shown_layer(candidates["MODEL"][0])
+    return parameters
 
 
 def edit_workflow(path: Path) -> Any:
     """Open a copy in the model designer. Saving asks for a new file, since an upgrade would erase this one."""
     from processing.modeler.ModelerDialog import ModelerDialog
-    from qgis.core import QgsProcessingModelAlgorithm
 
     model = QgsProcessingModelAlgorithm()
     model.fromFile(str(path))

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import html
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import processing
 from qgis.core import Qgis, QgsFeedback, QgsProcessingMultiStepFeedback
 from qgis.gui import QgisInterface, QgsMessageBarItem
 from qgis.PyQt import sip
@@ -25,7 +24,13 @@ from .sample_project import save_project
 _SET_UP = f"{PROVIDER_IDS['2d']}:setup_engine"
 _TITLE = "Mineral Prospectivity"
 _Level = Qgis.MessageLevel
-Buttons = dict[str, Callable[[], Any]]
+Buttons = Mapping[str, Callable[[], Any]]
+
+
+def open_dialog(algorithm: str, parameters: dict[str, Any] | None = None) -> None:
+    import processing  # Not at the top, where it would slow the plugin's start.
+
+    processing.execAlgorithmDialog(algorithm, parameters or {})
 
 
 class FirstRun:
@@ -38,7 +43,7 @@ class FirstRun:
 
     def prompt(self) -> None:
         if reason := engine.problem():
-            text = f"{reason} Setting it up downloads its Python libraries and takes a few minutes."
+            text = f"{reason} Set-up downloads its libraries."
             self._say(text, _Level.Info, {"Set up now": self.set_up, "Options…": self.open_options})
 
     def set_up(self) -> None:
@@ -51,7 +56,7 @@ class FirstRun:
 
     def open_options(self) -> None:
         self._withdraw()
-        processing.execAlgorithmDialog(_SET_UP)
+        open_dialog(_SET_UP)
         self.prompt()
 
     def open_sample(self, name: str) -> None:
@@ -103,7 +108,7 @@ class FirstRun:
             self._withdraw()
             self.job = Job(self._iface.messageBar(), title, work, then, failed)
 
-    def _say(self, text: str, level: _Level, buttons: Buttons) -> None:
+    def _say(self, text: str, level: Qgis.MessageLevel, buttons: Buttons) -> None:
         self._withdraw()
         self._message = self._iface.messageBar().createMessage(_TITLE, html.escape(text))
         for label, action in buttons.items():

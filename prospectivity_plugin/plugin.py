@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from ..processing_provider import settings
 from ..processing_provider.provider import add_providers, remove_providers
 
 if TYPE_CHECKING:
@@ -21,6 +22,8 @@ class Plugin:
 
     def initProcessing(self) -> None:
         add_providers()
+        if self._iface is None:
+            settings.register()
 
     def initGui(self) -> None:
         from .desktop import Desktop

@@ -44,16 +44,17 @@ class StackToolbar(QToolBar):
         self._iface.layerTreeView().refreshLayerSymbology(stack.id())
 
     def _start_slider(self) -> None:
-        """Fit the slider to the voxel model, one level thick, at its middle level."""
+        """Fit the slider to the voxel model, as a thin slice through its middle level."""
         levels = stacks.level_ranges(self._iface.activeLayer())
         bottom, top = levels[len(levels) // 2]
+        centre, thickness = (bottom + top) / 2, (top - bottom) / 10
         elevation = QgsProject.instance().elevationProperties()
         elevation.setElevationRange(QgsDoubleRange(levels[0][0], levels[-1][1]))
-        elevation.setElevationFilterRangeSize(top - bottom)
+        elevation.setElevationFilterRangeSize(thickness)
         controller = self._iface.mainWindow().findChild(QAction, "mActionElevationController")
         controller.setChecked(True)
         from qgis.gui import QgsElevationControllerWidget  # New in QGIS 3.38.
 
         for slider in self._iface.mapCanvas().findChildren(QgsElevationControllerWidget):
-            slider.setFixedRangeSize(top - bottom)
-            slider.setRange(QgsDoubleRange(bottom, top))
+            slider.setFixedRangeSize(thickness)
+            slider.setRange(QgsDoubleRange(centre - thickness / 2, centre + thickness / 2))

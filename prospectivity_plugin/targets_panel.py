@@ -47,7 +47,7 @@ class TargetsPanel(QgsDockWidget):
         """Offer the project's target layers and no others. Given the id of a new one, open on that."""
         layers = QgsProject.instance().mapLayers().values()
         self.layers.setExceptedLayerList([layer for layer in layers if not is_targets(layer)])
-        if layer := QgsProject.instance().mapLayer(new_layer):
+        if (layer := QgsProject.instance().mapLayer(new_layer)) is not None:
             self.layers.setLayer(layer)
             self.setUserVisible(True)
         self._list_targets()

@@ -46,10 +46,6 @@ def write_stack_style(path: Path, grid: Grid, layers: Sequence[Layer], samples: 
     path.write_bytes(tostring(styles[0], "utf-8"))
 
 
-def write_raster_style(path: Path, grid: Grid, layer: Layer, sample: np.ndarray) -> None:
-    write_stack_style(path, grid, [layer], sample[None])
-
-
 def _style(grid: Grid, layer: Layer, first_band: int, values: np.ndarray) -> Element:
     root = Element("qgis", version="3.22.0")
     # Until the elevation slider is used, a voxel model shows its middle level.

@@ -1,0 +1,158 @@
+"""Run by test_desktop.py inside the QGIS desktop: use the plugin as a newcomer would, and note what was seen."""
+
+import faulthandler
+import json
+import os
+import sys
+import time
+import traceback
+from pathlib import Path
+
+import processing
+from mineral_prospectivity.processing_provider import stacks
+from mineral_prospectivity.processing_provider.workflow import DEMONSTRATIONS
+from mineral_prospectivity.prospectivity_plugin.manual import Manual
+from processing.gui.BatchAlgorithmDialog import BatchAlgorithmDialog
+from processing.modeler.ModelerParametersDialog import ModelerParametersDialog
+from qgis.core import QgsApplication, QgsProject, QgsRasterLayer
+from qgis.gui import QgsModelDesignerDialog, QgsModelGraphicsScene
+from qgis.PyQt.QtCore import QTimer
+from qgis.PyQt.QtWidgets import QApplication, QGraphicsView, QMenu, QPushButton
+from qgis.utils import iface, plugins, unloadPlugin
+
+JOB = json.loads(os.environ["DESKTOP_TEST"])
+seen = {"errors": []}
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 300
+    while not condition():
+        assert time.monotonic() < deadline
+        QApplication.processEvents()
+        time.sleep(0.02)
+
+
+def buttons():
+    return {button.text(): button for item in iface.messageBar().items() for button in item.findChildren(QPushButton)}
+
+
+def menu_titled(title):
+    return next((menu for menu in iface.mainWindow().findChildren(QMenu) if menu.title() == title), None)
+
+
+def first_run(desktop):
+    wait_for(buttons)
+    seen["prompt"] = list(buttons())
+    buttons()["Set up now"].click()
+    buttons()["Cancel"].click()
+    wait_for(lambda: "Resume" in buttons())
+    seen["after cancelling"] = iface.messageBar().currentItem().text()
+
+
+def sample_project(desktop):
+    os.environ["PROSPECTIVITY_PYTHON"] = JOB["engine"]
+    desktop.first_run.make_sample(DEMONSTRATIONS["2d"], Path(JOB["folder"]))
+    wait_for(lambda: not desktop.first_run.job.is_running() and "Cancel" not in buttons())
+    seen["sample message"] = [iface.messageBar().currentItem().text(), *buttons()]
+    seen["visible layers"] = [layer.name() for layer in QgsProject.instance().layerTreeRoot().checkedLayers()]
+
+
+def targets_panel(desktop):
+    panel = desktop.targets
+    wait_for(panel.isVisible)
+    seen["ranks"] = [panel.ranking.topLevelItem(row).text(0) for row in range(panel.ranking.topLevelItemCount())]
+    before = iface.mapCanvas().extent()
+    panel.ranking.setCurrentItem(panel.ranking.topLevelItem(1))
+    target = next(panel.layers.currentLayer().getFeatures('"rank" = 2'))
+    view = iface.mapCanvas().extent()
+    seen["zoomed"] = view.contains(target.geometry().boundingBox()) and view.area() < before.area()
+    seen["bars"], seen["contributions"] = panel.bars.shares, json.loads(target["contributions"])
+    panel.bars.grab()
+
+
+def voxel_model(desktop):
+    voxels = QgsProject.instance().addMapLayer(QgsRasterLayer(JOB["voxels"], "voxels"))
+    iface.setActiveLayer(voxels)
+    desktop.toolbar.chooser.textActivated.emit("east")
+    desktop.toolbar.slider.trigger()
+    wait_for(lambda: not iface.mapCanvas().zRange().isInfinite())
+    elevations = iface.mapCanvas().zRange()
+    seen["slider"] = [stacks.shown_layer(voxels), elevations.lower(), elevations.upper()]
+
+
+def dialogs(desktop):
+    """The values that each dialog starts with, by algorithm."""
+    seen["dialogs"] = {}
+    for algorithm in QgsApplication.processingRegistry().algorithms():
+        if algorithm.provider().id().startswith("prospectivity"):
+            dialog = processing.createAlgorithmDialog(algorithm.id())
+            seen["dialogs"][algorithm.id()] = {
+                name: value
+                for name, wrapper in dialog.mainWidget().wrappers.items()
+                if isinstance(value := wrapper.parameterValue(), (bool, int, float, str))
+            }
+            dialog.close()
+    seen["tools in the menu"] = [len(menu_titled(title).actions()) for title in ("2D tools", "3D tools")]
+
+
+def pickers(desktop):
+    def picker(algorithm, name, **parameters):
+        dialog = processing.createAlgorithmDialog(algorithm, parameters)
+        wrapper = dialog.mainWidget().wrappers[name]
+        box = wrapper.widget
+        offered = [box.itemText(row) for row in range(box.count())]
+        box.setCurrentText("typed")
+        picked = wrapper.parameterValue()
+        dialog.close()
+        return [offered, picked]
+
+    BatchAlgorithmDialog(QgsApplication.processingRegistry().createAlgorithmById("prospectivity:prospect")).close()
+    voxels, targets = (QgsProject.instance().mapLayersByName(name)[0].id() for name in ("voxels", "Targets"))
+    seen["layer picker"] = picker("prospectivity3d:view", "LAYER", MODEL=voxels)
+    seen["field picker"] = picker("prospectivity:prospect", "WEIGHT", DEPOSITS=targets)
+    dialog = processing.createAlgorithmDialog(
+        "prospectivity:geochem_factors", {"SAMPLES": targets, "ELEMENTS": "rank;Cu"}
+    )
+    seen["several fields"] = dialog.mainWidget().wrappers["ELEMENTS"].parameterValue()
+    seen["field picker of a raster"] = picker("prospectivity:prospect", "WEIGHT", DEPOSITS=voxels)
+
+
+def designer(desktop):
+    seen["designers"] = []
+    for action in menu_titled("Edit a workflow").actions():
+        action.trigger()
+        window = next(w for w in QApplication.allWidgets() if isinstance(w, QgsModelDesignerDialog) and w.isVisible())
+        scene = window.findChild(QGraphicsView).scene()
+        model = window.model()
+        is_drawn = isinstance(scene, QgsModelGraphicsScene) and len(scene.items()) > len(model.childAlgorithms())
+        seen["designers"].append([is_drawn, model.validate()[0], model.sourceFilePath()])
+        for step in model.childAlgorithms().values():
+            ModelerParametersDialog(step.algorithm().create(), model, step.childId()).createAlgorithm()
+        window.close()
+
+
+def manual(desktop):
+    seen["manual"] = Manual(iface.mainWindow()).pages.toPlainText()
+
+
+def unload(desktop):
+    unloadPlugin("mineral_prospectivity")
+    providers = [provider.id() for provider in QgsApplication.processingRegistry().providers()]
+    titles = [action.text() for action in iface.mainWindow().menuBar().actions()]
+    seen["left after unloading"] = [name for name in providers + titles if name.lower().startswith("prospecti")]
+
+
+def main():
+    faulthandler.enable(sys.__stderr__)
+    sys.excepthook = lambda *error: seen["errors"].append("".join(traceback.format_exception(*error)))
+    for step in (first_run, sample_project, targets_panel, voxel_model, dialogs, pickers, designer, manual, unload):
+        try:
+            step(plugins["mineral_prospectivity"].desktop)
+        except Exception:
+            seen["errors"].append(traceback.format_exc())
+            break
+    Path(JOB["notes"]).write_text(json.dumps(seen))
+    os._exit(0)
+
+
+QTimer.singleShot(0, main)

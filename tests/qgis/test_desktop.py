@@ -1,0 +1,80 @@
+"""One visit to the real QGIS desktop, from the zip in a clean profile, judged part by part."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+from mineral_prospectivity.processing_provider import bundle
+from mineral_prospectivity.processing_provider.provider import PROVIDER_IDS
+
+
+@pytest.fixture(scope="module")
+def seen(make_profile, voxel_file, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("desktop")
+    job = {
+        "engine": os.environ["PROSPECTIVITY_PYTHON"],
+        "voxels": voxel_file,
+        "folder": folder,
+        "notes": folder / "seen",
+    }
+    environment = make_profile(folder) | {"DESKTOP_TEST": json.dumps(job, default=str)}
+    script = Path(__file__).with_name("_desktop.py")
+    subprocess.run(["qgis", "--nologo", "--noversioncheck", "--code", script], env=environment, timeout=900, check=True)
+    notes = json.loads(job["notes"].read_text())
+    assert not notes["errors"], "\n".join(notes["errors"])
+    return notes
+
+
+def test_set_up_is_offered_and_can_be_cancelled_and_resumed(seen):
+    assert seen["prompt"] == ["Set up now", "Options…"]
+    assert seen["after cancelling"].startswith("Cancelled")
+
+
+def test_the_sample_project_opens_on_its_results(seen):
+    assert "synthetic" in seen["sample message"][0]
+    assert seen["sample message"][1:] == ["Open the report"]
+    assert seen["visible layers"] == ["Targets", "Known deposits", "Prospectivity"]
+
+
+def test_a_click_in_the_ranked_list_zooms_to_the_target_and_shows_its_reasons(seen):
+    assert seen["ranks"] == [str(rank) for rank in range(1, len(seen["ranks"]) + 1)]
+    assert seen["zoomed"]
+    assert seen["bars"][0] == list(max(seen["contributions"].items(), key=lambda share: share[1]))
+
+
+def test_the_toolbar_switches_layer_and_sets_the_slider_to_one_level(seen):
+    assert seen["slider"] == ["east", pytest.approx(114.5, abs=0.1), pytest.approx(115.5, abs=0.1)]
+
+
+def test_every_dialog_starts_with_the_tools_own_defaults(seen):
+    for tool in bundle.catalog()["tools"]:
+        for dimension in tool["dimensions"]:
+            shown = seen["dialogs"][f"{PROVIDER_IDS[dimension]}:{tool['name']}"]
+            for entry in tool["parameters"]:
+                if entry["optional"] and not entry["many"] and not entry["kind"].endswith("_out"):
+                    assert shown.get(entry["name"].upper()) in (
+                        (None, "") if entry["default"] in (None, "") else (entry["default"],)
+                    ), (tool["name"], entry["name"])
+
+
+def test_pickers_list_the_chosen_inputs_names_and_take_typed_ones(seen):
+    assert seen["layer picker"] == [["", "depth", "east"], "typed"]
+    assert {"rank", "reasons"} <= set(seen["field picker"][0])
+    assert seen["several fields"] == ["rank", "Cu"]
+    assert seen["field picker of a raster"] == [[""], "typed"]
+
+
+def test_the_menu_has_the_main_tools_and_the_manual(seen):
+    assert seen["tools in the menu"] == [5, 6]
+    assert "prospect" in seen["manual"]
+    assert "```" not in seen["manual"]
+
+
+def test_every_workflow_opens_in_the_designer_as_a_valid_copy(seen):
+    assert seen["designers"] == [[True, True, ""]] * len(list(bundle.WORKFLOWS.iterdir()))
+
+
+def test_unloading_takes_everything_away(seen):
+    assert seen["left after unloading"] == []

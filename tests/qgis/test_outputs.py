@@ -1,0 +1,56 @@
+import os
+
+import numpy as np
+import processing
+import pytest
+from mineral_prospectivity.prospectivity_plugin.desktop import viewer_parameters
+from qgis.core import Qgis, QgsVectorLayer
+
+TEMPORARY = "TEMPORARY_OUTPUT"
+
+
+@pytest.fixture
+def peak(geotiff):
+    """A score with one peak, at 501,050 E, 6,999,450 N."""
+    row, column = np.mgrid[:30, :30]
+    return {"SCORE": geotiff("score", -np.hypot(row - 5, column - 10).astype("float32")), "SHARE": 0.02}
+
+
+def names(project):
+    return sorted(layer.name() for layer in project.mapLayers().values())
+
+
+@pytest.mark.parametrize("destination", ["memory:", "targets.shp", "targets.gpkg"])
+def test_features_go_to_any_destination_and_load_styled(peak, project, tmp_path, destination):
+    output = destination if destination == "memory:" else str(tmp_path / destination)
+    processing.runAndLoadResults("prospectivity:targets", {**peak, "OUTPUT": output})
+    (layer,) = project.mapLayers().values()
+    centre = next(layer.getFeatures()).geometry().centroid().asPoint()
+    assert (centre.x(), centre.y()) == pytest.approx((501_050, 6_999_450), abs=30)
+    assert layer.renderer().classAttribute() == "class"
+
+
+def test_a_temporary_output_chains_into_one_of_qgiss_own_tools(peak):
+    targets = processing.run("prospectivity:targets", {**peak, "OUTPUT": TEMPORARY})
+    assert "REPORT" not in targets
+    centres = processing.run("native:centroids", {"INPUT": targets["OUTPUT"], "OUTPUT": TEMPORARY})["OUTPUT"]
+    assert centres.featureCount() == targets["TARGET_COUNT"] == 1
+
+
+def test_every_layer_of_a_geopackage_loads_under_its_own_name(samples, project):
+    tables = {"COLLAR": "collar.csv", "SURVEY": "survey.csv", "INTERVALS": "assay.csv"}
+    parameters = {name: str(samples / file) for name, file in tables.items()}
+    results = processing.runAndLoadResults("prospectivity3d:drillholes", {**parameters, "OUTPUT": TEMPORARY})
+    assert os.path.isfile(results["OUTPUT"])
+    assert {"Drillholes", "Drillholes: traces"} <= set(names(project))
+    assert project.mapLayersByName("Drillholes: traces")[0].renderer3D() is not None
+
+
+def test_target_shells_stand_at_their_own_elevations_and_reach_the_viewer(voxels, project):
+    processing.runAndLoadResults("prospectivity3d:targets", {"SCORE": voxels, "THRESHOLD": 20, "OUTPUT": TEMPORARY})
+    (shells,) = (layer for layer in project.mapLayers().values() if isinstance(layer, QgsVectorLayer))
+    assert shells.wkbType() == Qgis.WkbType.MultiPolygonZ
+    assert shells.elevationProperties().clamping() == Qgis.AltitudeClamping.Absolute
+    assert shells.renderer3D().type() == "rulebased"
+    guessed = viewer_parameters([shells, voxels])
+    assert (guessed["MODEL"], guessed["TARGETS"]) == (voxels.id(), shells.id())

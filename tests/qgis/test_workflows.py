@@ -1,0 +1,33 @@
+from pathlib import Path
+
+import build_workflows
+import processing
+import pytest
+from mineral_prospectivity.processing_provider import bundle
+from mineral_prospectivity.processing_provider.provider import PROVIDER_IDS
+from mineral_prospectivity.processing_provider.workflow import DEMONSTRATIONS, workflow_file
+from qgis.core import QgsApplication
+
+NAMES = sorted(path.stem for path in build_workflows.SPECS.glob("*_[23]d.py"))
+
+
+def test_every_model_has_its_spec():
+    assert sorted(path.stem for path in bundle.WORKFLOWS.iterdir()) == NAMES
+    assert set(DEMONSTRATIONS.values()) <= set(NAMES)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_model_is_up_to_date(name, tmp_path):
+    build_workflows.build(name, tmp_path)
+    assert (tmp_path / f"{name}.model3").read_text() == workflow_file(name).read_text(), "run: make workflows"
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_workflow_runs_on_the_sample_data(name, samples, tmp_path):
+    identifier = f"{PROVIDER_IDS[name[-2:]]}:{name}"
+    workflow = QgsApplication.processingRegistry().algorithmById(identifier)
+    results = processing.run(identifier, workflow.sample_parameters(samples, tmp_path, quick=True))
+    assert workflow.destinationParameterDefinitions()
+    for output in workflow.destinationParameterDefinitions():
+        assert Path(results[output.name()]).parent == tmp_path
+        assert Path(results[output.name()]).stat().st_size
