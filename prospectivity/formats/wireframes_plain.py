@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -114,9 +115,9 @@ def read_ply(file: InputFile) -> list[Mesh]:
 
 def _ply_element(
     body: bytes, start: int, count: int, properties: list[list[str]], order: str
-) -> tuple[dict[str, Sequence], int]:
+) -> tuple[dict[str, Any], int]:
     def dtype(name: str) -> np.dtype:
-        return np.dtype("f8" if order == "=" else _PLY_TYPES.get(name, name)).newbyteorder(order)
+        return np.dtype("f8" if order == "=" else order + np.dtype(_PLY_TYPES.get(name, name)).str[1:])
 
     if count and not 0 < count * len(properties) <= len(body):
         raise ValueError("it is shorter than its header says")

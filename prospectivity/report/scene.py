@@ -55,11 +55,12 @@ def scene_figure(
     ]
     axes = {f"{axis}axis": {"title": f"{title} ({grid.unit})"} for axis, title in zip("xyz", titles, strict=True)}
     figure.update_layout(
-        scene={"aspectmode": "data", "camera": {"eye": {"x": 2.1, "y": -1.5, "z": 1.0}}, **axes},
+        scene={"aspectmode": "data", "camera": {"eye": {"x": 2.0, "y": -1.1, "z": 0.9}}, **axes},
         template="plotly_white",
         height=620,
         margin={"l": 0, "r": 0, "t": 0, "b": 0},
         font={"size": 11},
+        legend={"y": 0.9},
     )
     return figure
 
@@ -73,7 +74,15 @@ def _skin(mesh: Mesh, among: int, origin: np.ndarray, **style: Any) -> Any:
     corners = dict(zip("ijk", light.triangles.T.astype(np.int32), strict=True))
     name = escape(mesh.name, quote=False)
     hover = {"hoverinfo": "text", "hovertext": name}
-    return go.Mesh3d(**_axes(light.vertices, origin), **corners, name=name, showlegend=True, **hover, **style)
+    return go.Mesh3d(
+        **_axes(light.vertices, origin),
+        **corners,
+        name=name,
+        showlegend=True,
+        lighting={"ambient": 0.55, "diffuse": 0.8},
+        **hover,
+        **style,
+    )
 
 
 def _holes(holes: Mapping[str, np.ndarray], origin: np.ndarray) -> Any:

@@ -9,7 +9,7 @@ from matplotlib.colors import ListedColormap, Normalize
 
 from ..core.stack import Layer
 
-OUTLINE_COLOURS = ("#0072b2", "#009e73", "#555555", "#cc79a7", "#56b4e9", "#e69f00")
+OUTLINE_COLOURS = ("#0072b2", "#009e73", "#56b4e9", "#cc79a7", "#555555", "#e69f00")
 GRADE_RAMP = "cool"
 _TOP_SHARES = (0, 0.01, 0.02, 0.05, 0.1, 0.2, 1)
 _SCORE_STEPS = 1024
@@ -35,7 +35,7 @@ def colour_scale(layer: Layer, sample: np.ndarray, ramp: str | None = None) -> C
     if layer.categorical and len(known):
         codes = np.union1d(known, list(layer.categories))
         palette = matplotlib.colormaps["tab20"](np.r_[0:20:2, 1:20:2])
-        colours = ListedColormap(palette[np.arange(len(codes)) % len(palette)])
+        colours: Any = ListedColormap(palette[np.arange(len(codes)) % len(palette)])
         return ColourScale(layer.name, colours, Normalize(-0.5, len(codes) - 0.5), codes, [*map(layer.category, codes)])
     # The top of a score is the point of the picture, so it is not clipped.
     low, high = np.percentile(known, [1, 100 if layer.style == "score" else 99]) if len(known) else (0, 1)

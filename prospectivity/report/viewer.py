@@ -22,7 +22,9 @@ _MOST_SWITCHES = 16
 
 
 class Viewer:
-    """Three slices and a threshold, each on a slider, and a switch for everything shown. L changes the layer."""
+    """Three slices and a threshold, each on a slider, and a switch for everything shown. N shows the next layer."""
+
+    _scale: ColourScale
 
     def __init__(self, off_screen: bool) -> None:
         self.plotter = pyvista.Plotter(off_screen=off_screen, window_size=list(WINDOW), title="Prospectivity 3D viewer")
@@ -33,16 +35,18 @@ class Viewer:
 
     def add_model(self, stack: Stack, position: int, threshold: float | None) -> None:
         self._stack = stack
+        # The slices start at the back and the floor, where they hide nothing.
+        self._slices = [float(centres[0]) for centres in stack.grid.axes()]
         self.show_layer(position, threshold)
         if len(stack.layers) > 1:
-            self.plotter.add_key_event("l", lambda: self.show_layer((self._position + 1) % len(stack.layers)))
+            self.plotter.add_key_event("n", lambda: self.show_layer((self._position + 1) % len(stack.layers)))
 
     def show_layer(self, position: int, threshold: float | None = None) -> None:
         grid, layer = self._stack.grid, self._stack.layers[position]
         self._position, values = position, self._stack.take([position]).load().values[0]
         if self.sliders:
-            for name in ("Voxels", *(f"{axis} slice" for axis in _AXES)):  # their colour bar goes with them
-                self.plotter.remove_actor(self.actors[name], render=False)
+            for title in {self._scale.title + "\n"} & set(self.plotter.scalar_bars.keys()):
+                self.plotter.remove_scalar_bar(title, render=False)
             self.plotter.widgets.clear_slider_widgets()
         self._scale = colour_scale(layer, values)
         self._values = self._scale.shown(values)
@@ -56,11 +60,10 @@ class Viewer:
         rule = "Category" if self._scale.labels else "At most" if self._low_matters else "At least"
         limits = (min(known.min(), threshold), max(known.max(), threshold))
         self._slider(0, rule, self.set_threshold, limits, threshold, "%.3g")
-        # The slices start at the back and the floor, where they hide nothing.
         for axis, centres in enumerate(grid.axes()):
             move = partial(self.set_slice, axis)
-            self._slider(axis + 1, _AXES[axis], move, (centres.min(), centres.max()), centres[0], "%.0f")
-        hint = "    (L: next layer)" * (len(self._stack.layers) > 1)
+            self._slider(axis + 1, _AXES[axis], move, (centres.min(), centres.max()), self._slices[axis], "%.0f")
+        hint = "    (N: next layer)" * (len(self._stack.layers) > 1)
         self.plotter.add_text(layer.name + hint, position="upper_edge", font_size=10, color="black", name="title")
 
     def set_threshold(self, threshold: float) -> None:
@@ -74,7 +77,7 @@ class Viewer:
         self._paint("Voxels", skin, values.ravel()[grid.locate(skin.corners.mean(axis=1) - inward)], ambient=0.25)
 
     def set_slice(self, axis: int, position: float) -> None:
-        grid = self._stack.grid
+        grid, self._slices[axis] = self._stack.grid, position
         index = int(np.abs(grid.axes()[axis] - position).argmin())
         values = np.take(self._values, index, axis=2 - axis).ravel()
         west, south, east, north = grid.bounds

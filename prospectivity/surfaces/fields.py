@@ -141,7 +141,7 @@ def _parts(body: Body) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     at_vertex = np.column_stack(
         [np.bincount(mesh.triangles.ravel(), axis * angles, len(mesh.vertices)) for axis in repeated]
     )
-    at_vertex /= np.maximum(np.linalg.norm(at_vertex, axis=1, keepdims=True), 1e-300)
+    at_vertex = at_vertex / np.maximum(np.linalg.norm(at_vertex, axis=1, keepdims=True), 1e-300)
     rim_vertex = np.zeros(len(mesh.vertices), bool)
     rim_vertex[mesh.sides[uses == 1]] = True
 

@@ -91,7 +91,7 @@ def _band(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     middles = [(share + np.append(share[1:], 1)) / 2 for share in shares]
     middles[1] = (middles[1] - twist) % 1
     on_second = np.argsort(np.concatenate(middles), kind="stable") >= len(first)
-    here = np.cumsum(~on_second) - ~on_second
+    here: np.ndarray = np.cumsum(~on_second) - ~on_second
     there = np.cumsum(on_second) - on_second + middles[1].argmin()
     step = np.where(on_second, len(first) + (there + 1) % len(second), (here + 1) % len(first))
     return np.column_stack([here % len(first), step, len(first) + there % len(second)])

@@ -17,6 +17,7 @@ from .winding import CLOSE, is_inside, winding_number
 
 Kind = Literal["auto", "surface", "solid"]
 SOLID_CLOSURE = 0.75  # a box that lacks one triangle has 0.8; a bowl has 0.6
+PIECED_CLOSURE = 0.97  # asked of loose sheets, since two parallel faults also hide much of the view
 LEAST_CLOSURE = 0.4  # below this, even a wireframe that the user calls a solid has no inside
 _STEEP = np.cos(np.radians(80))
 _VERTICAL = np.cos(np.radians(89.5))
@@ -70,7 +71,7 @@ class Body:
 def orient(mesh: Mesh, kind: Kind = "auto", flip: bool = False) -> Body:
     """Orient a welded mesh. `flip` swaps its negative and positive sides."""
     mesh, patch = _consistent(mesh)
-    outward = _outward(mesh, patch)
+    outward, in_pieces = _outward(mesh, patch)
     tree = build_tree(outward)
     closure = _closure(outward, tree)
     if kind == "solid" and closure < LEAST_CLOSURE:
@@ -78,7 +79,7 @@ def orient(mesh: Mesh, kind: Kind = "auto", flip: bool = False) -> Body:
             f"{mesh.name} is an open surface ({closure:.0%} closed), so nothing is inside it. "
             "Give a closed wireframe, or close this one where it was made."
         )
-    if kind == "solid" or (kind == "auto" and closure >= SOLID_CLOSURE):
+    if kind == "solid" or (kind == "auto" and closure >= (PIECED_CLOSURE if in_pieces else SOLID_CLOSURE)):
         return Body(outward, tree, True, closure, flip)
     upward = _upward(outward, patch).reversed(flip)
     return Body(upward, build_tree(upward), False, closure, flip)
@@ -123,8 +124,11 @@ def _by_patch(patch: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     return np.column_stack([np.bincount(patch, component) for component in vectors.T])
 
 
-def _outward(mesh: Mesh, patch: np.ndarray) -> Mesh:
-    """Turn closed patches outward, except cavities. Loose pieces keep their relation and turn together."""
+def _outward(mesh: Mesh, patch: np.ndarray) -> tuple[Mesh, bool]:
+    """Turn closed patches outward, except cavities. Loose pieces keep their relation and turn together.
+
+    Also tells whether the mesh is mostly loose pieces.
+    """
     vectors, middles = mesh.area_vectors, mesh.corners.mean(axis=1) - mesh.bounds.mean(axis=0)
     sizes = np.linalg.norm(vectors, axis=1)
     area, opening = np.bincount(patch, sizes), _by_patch(patch, vectors)
@@ -135,7 +139,7 @@ def _outward(mesh: Mesh, patch: np.ndarray) -> Mesh:
     turn = np.where(closed, volume < 0, cones[~closed].sum() < 0)
     if len(set(turn[closed])) == 2:
         turn ^= _cavities(mesh.reversed(turn[patch]), patch, closed, turn, np.abs(volume))
-    return mesh.reversed(turn[patch])
+    return mesh.reversed(turn[patch]), bool(area[~closed].sum() > area[closed].sum())
 
 
 def _cavities(mesh: Mesh, patch: np.ndarray, closed: np.ndarray, turn: np.ndarray, volume: np.ndarray) -> np.ndarray:

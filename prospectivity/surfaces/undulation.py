@@ -16,6 +16,7 @@ from .mesh import from_corners
 from .orientation import Body
 
 DEFAULT_SCALE, FINEST_SCALE = 1 / 4, 1 / 200  # as shares of the wireframe's length
+_MOST_PIECES = 2_000_000
 _REACH = 4  # standard deviations
 # The trend's attitude is taken over a wider area than its position, or it would tilt with the folds at the edges.
 _ATTITUDE_SCALE = 3
@@ -95,7 +96,10 @@ def _patch_moments(corners: np.ndarray, size: float, facing: bool) -> np.ndarray
 def _bisected(corners: np.ndarray, size: float) -> np.ndarray:
     """The same surface in triangles with no side longer than `size`."""
     done = []
+    limit = len(corners) + _MOST_PIECES
     while len(corners):
+        if len(corners) + sum(map(len, done)) > limit:
+            raise Refusal("The trend scale is far shorter than the wireframe's triangles. Give a longer one.")
         lengths = np.linalg.norm(np.roll(corners, -1, axis=1) - corners, axis=2)
         long = lengths.max(axis=1) > size
         done.append(corners[~long])

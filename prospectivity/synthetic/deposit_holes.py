@@ -32,9 +32,7 @@ class Campaign:
 def first_campaign(deposit: Deposit) -> Campaign:
     """Fences across the drilled shoot and past its ends; none comes near the other shoot."""
     shoot = deposit.drilled
-    aims = [
-        (shoot.north + along, shoot.elevation + up) for along in np.arange(-360, 541, 90) for up in (85, 25, -45, -130)
-    ]
+    aims = [(shoot.north + along, shoot.elevation + up) for along in range(-360, 541, 90) for up in (85, 25, -45, -130)]
     aims += [(patch.north, patch.elevation) for patch in deposit.barren]
     aims += [(shoot.north + along, shoot.elevation - 250) for along in (-90, 90, 270)]
     return _drill(deposit, aims, "DH", stream=10)

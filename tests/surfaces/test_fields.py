@@ -143,6 +143,15 @@ def test_a_sharp_crease_and_an_overturned_limb_keep_one_side(shapes):
         assert_array_equal(measure(mesh, local + shapes.centre)["signed_distance"] < 0, east)
 
 
+def test_two_parallel_faults_wound_against_each_other_are_not_a_solid(shapes):
+    first, frame = shapes.sheet(60, 90), shapes.frame(60, 90)
+    second = Mesh("", first.vertices + 40 * frame[2], first.triangles).reversed()
+    points = shapes.centre + np.array([[-5], [5], [35], [45]]) * frame[2]
+    assert_allclose(
+        measure(concatenate("faults", [first, second]), points)["signed_distance"], [5, -5, 5, -5], atol=1e-5
+    )
+
+
 def test_a_dipping_slab_has_its_true_thickness_even_at_its_rim(shapes):
     frame, local = shapes.frame(55, 40), shapes.cloud([260, 160, 40], 4000)
     found = measure(shapes.box((200, 120, 12), frame), local @ frame + shapes.centre)

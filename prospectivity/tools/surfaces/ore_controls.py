@@ -168,7 +168,7 @@ def _write_report(
         "a peak may only show where the holes are, and none of them is a test of prediction."
     )
     page.heading("Grade and metal against each field" if grade else "Ore against each field")
-    label = grade and f"Mean {grade.name}"
+    label = f"Mean {grade.name}" if grade else None
     for start in range(0, len(profiles), _ROWS_IN_A_FIGURE):
         page.figure(profile_figure(profiles[start : start + _ROWS_IN_A_FIGURE], label))
     page.heading("Each field in ore and in all voxels")

@@ -86,7 +86,7 @@ def surface_from_trace(
     lines, owner = shapely.get_parts(merged, return_index=True)
     paths = _on_ground(lines, traces, dem, elevation, features.crs)
     meshes = []
-    for row in np.unique(owner):
+    for row in np.unique(owner).tolist():
         name = names[row] or (traces.name if len(table) == 1 else f"{traces.name}_{table.rows[row]}")
         if not 1 <= dips[row] <= 90:
             stated = "no dip" if np.isnan(dips[row]) else f"a dip of {dips[row]:g}"

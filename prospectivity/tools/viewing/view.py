@@ -29,7 +29,7 @@ def view(
 ) -> None:
     """Open a window on a voxel model, with slice planes, a threshold slider, drillholes and wireframes.
 
-    Drag to turn, shift-drag to pan and scroll to zoom. The boxes on the left switch things on and off, and L shows the
+    Drag to turn, shift-drag to pan and scroll to zoom. The boxes on the left switch things on and off, and N shows the
     model's next layer. The run ends when the window is closed. Models above four million voxels are thinned.
 
     Parameters
