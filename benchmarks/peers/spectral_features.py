@@ -1,15 +1,17 @@
 """`spectral_features` against hylite, on the same 100,000 spectra at 1 nm from 1300 to 2500 nm.
 
-Ours is the whole command, from an ENVI library to a CSV. hylite's is its hull removal and minimum-wavelength fit of the
-same six features, on spectra already in memory and after its kernels have compiled. It gets its quickest method that
-places a minimum between channels; its default Gaussian fit takes about a hundred times as long.
+Both are timed in a session that has its libraries loaded and its kernels compiled. Ours reads an ENVI library and
+writes a CSV. hylite starts from memory, and removes the hull and fits the minimum of the same six features by its
+quickest method that interpolates between channels; its default Gaussian fit takes about a hundred times as long.
 """
 
 import sys
 import tempfile
 from pathlib import Path
 
-from _timing import ROOT, peer_python, report, run_process, run_tool
+from _timing import ROOT, peer_python, report, run_process, run_tool, timed
+
+from prospectivity import tools
 
 COUNT = 100_000
 PEER_SHARE = 5  # hylite holds several copies of its input, so it gets a fifth
@@ -45,17 +47,19 @@ def main() -> None:
     python = peer_python("hylite", "hylite==1.41")
     with tempfile.TemporaryDirectory() as name:
         library = write_library(Path(name), COUNT, 1)
-        runs = [run_tool("spectral_features", spectra=[library], output=Path(name) / "features.csv") for _ in range(2)]
+        job = {"spectra": [library], "output": Path(name) / "features.csv"}
+        seconds = timed(lambda: tools.spectral_features(**job))
+        command = run_tool("spectral_features", **job)
         peer = float(run_process([python, "-c", HYLITE, library, str(COUNT // PEER_SHARE)]).last_line) * PEER_SHARE
     report(
         "SWIR features: 100,000 spectra, file to table",
-        min(run.seconds for run in runs),
+        seconds,
         "hylite 1.41",
         peer,
         2,
-        peak_mb=runs[-1].peak_mb,
+        peak_mb=command.peak_mb,
         limit_mb=1024,
-        note="Whole command against hylite's fits alone, timed on a fifth of the spectra",
+        note=f"hylite is timed on a fifth, without files. Our whole command takes {command.seconds:.1f} s",
     )
 
 

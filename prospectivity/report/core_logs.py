@@ -47,7 +47,7 @@ def strip_log(hole: pd.DataFrame, scalars: dict[str, tuple[float, float]], grade
         axes.fill_betweenx(depths, hole[grade[0]], step="mid", color=COLOURS[1], linewidth=0.5)
         axes.set(title=grade[0], xlim=(0, grade[1]))
     for axes in grid[0][len(tracks) :]:
-        axes.locator_params(axis="x", nbins=2)
+        axes.locator_params(axis="x", nbins=2, steps=[1, 2, 5, 10])
         axes.grid(axis="y", color="#eeeeee")
     grid[0, 0].set_ylabel("Depth down the hole")
     grid[0, 0].invert_yaxis()
@@ -85,7 +85,7 @@ def histograms(samples: pd.DataFrame, scalars: dict[str, tuple[float, float]]) -
     for axes, (name, limits) in zip(grid.flat, scalars.items(), strict=False):
         parts = [samples[name][quarter == each].dropna() for each in range(len(edges))]
         axes.hist(parts, bins=40, range=limits, histtype="stepfilled", stacked=True, color=colours)
-        axes.locator_params(axis="x", nbins=5)
+        axes.locator_params(axis="x", nbins=5, steps=[1, 2, 5, 10])
         axes.set(xlabel=f"{name} ({samples[name].count():,} samples)", ylabel="Samples")
     for axes in grid.flat[len(scalars) :]:
         axes.set_visible(False)
@@ -103,7 +103,7 @@ def spread_by_hole(samples: pd.DataFrame, scalars: Sequence[str]) -> Any:
         axes.hlines(range(holes.ngroups), low, high, color=COLOURS[5])
         axes.plot(middle.to_numpy(), range(holes.ngroups), "o", markersize=3)
         axes.set_title(name)
-        axes.locator_params(axis="x", nbins=3)
+        axes.locator_params(axis="x", nbins=3, steps=[1, 2, 5, 10])
     labels = [f"{name} ({count:,})" for name, count in holes.size().items()]
     grid[0, 0].set(yticks=range(holes.ngroups), yticklabels=labels, ylim=(holes.ngroups - 0.5, -0.5))
     return figure
