@@ -31,6 +31,11 @@ class _Styler(QgsProcessingLayerPostProcessorInterface):
     def postProcessLayer(
         self, layer: QgsMapLayer, _context: QgsProcessingContext, _feedback: QgsProcessingFeedback
     ) -> None:
+        # Processing loads a raster without its style file, and reuses a layer of a file that was just replaced.
+        if layer.providerType() in ("gdal", "ogr"):
+            layer.reload()
+            layer.setDataSource(layer.source(), layer.name(), layer.providerType(), True)
+            layer.loadDefaultStyle()
         style_layer(layer)
 
 

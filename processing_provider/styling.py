@@ -8,6 +8,7 @@ from qgis.core import (
     Qgis,
     QgsCategorizedSymbolRenderer,
     QgsFillSymbol,
+    QgsGeometryGeneratorSymbolLayer,
     QgsLineSymbol,
     QgsMapLayer,
     QgsMarkerSymbol,
@@ -71,6 +72,8 @@ def _by_category(layer: QgsVectorLayer) -> QgsCategorizedSymbolRenderer | None:
 
 
 def _plain_symbol(layer: QgsVectorLayer) -> Any:
+    if layer.geometryType() == _Geometry.PointGeometry and "depth_from" in layer.fields().names():
+        return QgsMarkerSymbol.createSimple({"color": "#333333", "outline_style": "no", "size": "0.5"})
     if layer.geometryType() == _Geometry.PointGeometry:
         return QgsMarkerSymbol.createSimple({"color": "white", "outline_color": "#222222", "size": "1.4"})
     if layer.geometryType() == _Geometry.LineGeometry:
@@ -82,19 +85,20 @@ def _style_targets(layer: QgsVectorLayer) -> None:
     is_shell = QgsWkbTypes.hasZ(layer.wkbType())
     categories = []
     for code, (colour, label) in _TARGET_CLASSES.items():
-        # From above a shell is a heap of faces, whose outlines would hide everything.
-        shell = {"color": _SHELL_COLOURS[code], "outline_style": "no"}
-        zone = {"color": "0,0,0,0", "outline_color": colour, "outline_width": "0.5"}
-        symbol = QgsFillSymbol.createSimple(shell if is_shell else zone)
-        symbol.setOpacity(0.45 if is_shell else 1)
+        symbol = QgsFillSymbol.createSimple({"color": "0,0,0,0", "outline_color": colour, "outline_width": "0.5"})
+        if is_shell:
+            # From above a shell is a heap of faces. Buffering merges them into its footprint.
+            footprint = QgsGeometryGeneratorSymbolLayer.create({"geometryModifier": "buffer($geometry, 0.01, 1)"})
+            footprint.setSubSymbol(symbol)
+            symbol = QgsFillSymbol([footprint])
         categories.append(QgsRendererCategory(code, symbol, label))
     layer.setRenderer(QgsCategorizedSymbolRenderer("class", categories))
-    layer.setLabeling(QgsVectorLayerSimpleLabeling(_rank_labels()))
+    layer.setLabeling(QgsVectorLayerSimpleLabeling(_rank_labels(is_shell)))
     layer.setLabelsEnabled(True)
     layer.setDisplayExpression("'Target ' || \"rank\"")
 
 
-def _rank_labels() -> QgsPalLayerSettings:
+def _rank_labels(is_shell: bool) -> QgsPalLayerSettings:
     halo = QgsTextBufferSettings()
     halo.setEnabled(True)
     text = QgsTextFormat()
@@ -104,6 +108,9 @@ def _rank_labels() -> QgsPalLayerSettings:
     labels.setFormat(text)
     labels.fieldName = f'if("rank" <= {_LABELLED_TARGETS}, "rank", NULL)'
     labels.isExpression = True
+    labels.geometryGenerator = "centroid(bounds($geometry))"
+    labels.geometryGeneratorType = _Geometry.PointGeometry
+    labels.geometryGeneratorEnabled = is_shell
     return labels
 
 

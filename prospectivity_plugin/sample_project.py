@@ -42,6 +42,9 @@ def save_project(workflow: Workflow, parameters: dict[str, Any], path: Path) -> 
         _add(project, results if is_points else group, layer, is_visible)
     if shown_raster is not None:
         project.setCrs(shown_raster.crs())
+        for layer, _ in layers:
+            if not layer.crs().isValid():  # Made from a table, and taken to be in the grid's CRS.
+                layer.setCrs(shown_raster.crs())
         project.viewSettings().setDefaultViewExtent(QgsReferencedRectangle(shown_raster.extent(), shown_raster.crs()))
     if not project.write(str(path)):
         raise OSError(project.error())

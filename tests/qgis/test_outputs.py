@@ -30,6 +30,25 @@ def test_features_go_to_any_destination_and_load_styled(peak, project, tmp_path,
     assert layer.renderer().classAttribute() == "class"
 
 
+def test_a_raster_arrives_named_and_styled(peak, project):
+    processing.runAndLoadResults("prospectivity:stack", {"LAYERS": peak["SCORE"], "OUTPUT": TEMPORARY})
+    (layer,) = project.mapLayers().values()
+    assert (layer.name(), layer.renderer().type()) == ("Stack", "singlebandpseudocolor")
+
+
+def test_outputs_that_are_already_loaded_show_the_new_run(peak, project, tmp_path):
+    stack = {"LAYERS": peak["SCORE"], "OUTPUT": str(tmp_path / "stack.tif")}
+    targets = {**peak, "OUTPUT": str(tmp_path / "targets.gpkg")}
+    areas = []
+    for cell_size, share in ((100, 0.01), (300, 0.03)):
+        processing.runAndLoadResults("prospectivity:stack", {**stack, "CELL_SIZE": cell_size})
+        processing.runAndLoadResults("prospectivity:targets", {**targets, "SHARE": share})
+        raster, features = sorted(project.mapLayers().values(), key=lambda layer: layer.providerType())
+        assert raster.width() == raster.dataProvider().xSize() == 3000 // cell_size
+        areas.append(sum(target["area_km2"] for target in features.getFeatures()))
+    assert areas[1] > 2 * areas[0]
+
+
 def test_a_temporary_output_chains_into_one_of_qgiss_own_tools(peak):
     targets = processing.run("prospectivity:targets", {**peak, "OUTPUT": TEMPORARY})
     assert "REPORT" not in targets

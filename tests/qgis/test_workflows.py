@@ -6,7 +6,7 @@ import pytest
 from mineral_prospectivity.processing_provider import bundle
 from mineral_prospectivity.processing_provider.provider import PROVIDER_IDS
 from mineral_prospectivity.processing_provider.workflow import DEMONSTRATIONS, workflow_file
-from qgis.core import QgsApplication
+from qgis.core import QgsApplication, QgsRasterLayer
 
 NAMES = sorted(path.stem for path in build_workflows.SPECS.glob("*_[23]d.py"))
 
@@ -23,11 +23,14 @@ def test_a_model_is_up_to_date(name, tmp_path):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_a_workflow_runs_on_the_sample_data(name, samples, tmp_path):
+def test_a_workflow_runs_on_the_sample_data(name, samples, tmp_path, project):
     identifier = f"{PROVIDER_IDS[name[-2:]]}:{name}"
     workflow = QgsApplication.processingRegistry().algorithmById(identifier)
-    results = processing.run(identifier, workflow.sample_parameters(samples, tmp_path, quick=True))
+    results = processing.runAndLoadResults(identifier, workflow.sample_parameters(samples, tmp_path, quick=True))
     assert workflow.destinationParameterDefinitions()
     for output in workflow.destinationParameterDefinitions():
         assert Path(results[output.name()]).parent == tmp_path
         assert Path(results[output.name()]).stat().st_size
+    rasters = [layer for layer in project.mapLayers().values() if isinstance(layer, QgsRasterLayer)]
+    assert rasters
+    assert {layer.renderer().type() for layer in rasters} <= {"singlebandpseudocolor", "paletted"}
