@@ -64,7 +64,7 @@ def main() -> None:
             lambda rows, forest=forest: forest.predict_proba(rows)[:, 1],
             2,
         )
-    machine = SVC().fit(ROWS[:4800], LABELS[:4800])
+    machine = SVC().fit(ROWS[:5200], LABELS[:5200])
     race(
         f"RBF SVM: {len(machine.support_):,} support vectors, 690,000 cells",
         KernelMachine.from_model(machine),

@@ -1,7 +1,10 @@
-"""A second Python process, for libraries that crash when loaded beside others: torch beside LightGBM on macOS."""
+"""A second Python process, for libraries that crash when loaded beside others: torch beside LightGBM on macOS.
+
+Pickles pass only over the pipes between this process and its own child, never through a file.
+"""
 
 import os
-import pickle  # nosec B403: only over the pipes between this process and its own child
+import pickle  # nosec B403
 import queue
 import subprocess  # nosec B404
 import sys
@@ -50,7 +53,7 @@ class Sidecar:
                 return content  # type: ignore[no-any-return]
             if kind == "error":
                 raise content
-            {"progress": progress.advance, "info": progress.info, "warning": progress.warn}[kind](content)  # type: ignore[operator]
+            {"progress": progress.advance, "info": progress.info, "warning": progress.warn}[kind](content)
         raise Refusal("The process that ran the network ended early, perhaps for lack of memory. Use larger cells.")
 
 

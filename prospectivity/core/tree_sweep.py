@@ -69,8 +69,8 @@ class Sweep:
         leaf, split = left < 0, left >= 0
         tree = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
         leftmost, branch_end = _branches(left, right)
-        leaves_before = np.cumsum(leaf) - leaf
-        leaf_number = leaves_before - leaves_before[starts[tree]]
+        leaves_before: np.ndarray = np.cumsum(leaf) - leaf
+        leaf_number: np.ndarray = leaves_before - leaves_before[starts[tree]]
         # Cells start at zero, and under a split on categories the leftmost leaf is not the first.
         leaf_number ^= leaf_number[leftmost[starts[tree]]]
         values = np.zeros((-(-(len(starts) - 1) // GROUP) * GROUP, MOST_LEAVES))

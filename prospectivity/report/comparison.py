@@ -43,7 +43,7 @@ def write_comparison(
     rows += [{"Method": name, **skill_row(ranks), "Behind the first": ""} for name, ranks in rivals.items()]
     page.table(rows, "The share of hidden ore in the best ground. A gap whose interval includes 0 may be luck.")
     for part in best.skill.parts:
-        page.table([{"Method": entry.title, **skill_row(entry.skill.parts[part])} for entry in ranked], f"{part}.")
+        page.table([{part: entry.title, **skill_row(entry.skill.parts[part])} for entry in ranked])
 
     page.heading("Curves")
     curves = {entry.title: entry.skill.ranks for entry in ranked[:MOST_CURVES]} | rivals

@@ -17,7 +17,8 @@ def count_map(counts: ArrayStack, label: str, points: np.ndarray | None = None) 
     colours = matplotlib.colormaps["viridis"].resampled(most + 1)
     draw_map(axes, counts.grid, plan, label, cmap=colours, vmin=-0.5, vmax=most + 0.5)
     axes.images[0].colorbar.set_ticks(range(0, most + 1, 1 + most // 10))
-    axes.set_anchor("C")
+    # A narrow model keeps the frame of a wide one, so that its eastings have room.
+    axes.set_adjustable("datalim")
     if points is not None:
         axes.scatter(*points[:, :2].T, 12, "white", edgecolors="black", linewidths=0.5)
     return figure

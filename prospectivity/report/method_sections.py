@@ -52,7 +52,8 @@ def _members(held_out: Any) -> dict[str, Any]:
     ground, by_library = held_out.ground, []
     for each in held_out.scores:
         shares = each.model.shares(ground.labelled.take(each.fold.test).followed_by(ground.yardstick)).mean(axis=1)
-        by_library.append([FoldScores(each.fold, *np.split(own, [len(each.hidden)])) for own in shares])
+        count = len(each.hidden)
+        by_library.append([FoldScores(each.fold, own[:count], own[count:]) for own in shares])
     names = [f"{MEMBERS[name]} alone" for name in held_out.scores[0].model.bags]
     return {name: replace(held_out, scores=[fold[i] for fold in by_library]) for i, name in enumerate(names)}
 

@@ -36,7 +36,7 @@ def overall_verdict(ranked: Sequence[Entry]) -> Verdict:
     """Name a winner only where the deposits can tell the methods apart."""
     best, *rest = ranked
     level = [entry.title for entry in rest if not entry.behind(best).low > 0]
-    details = [best.verdict.headline, *best.verdict.details]
+    details = [best.verdict.headline.replace("The model", best.title), *best.verdict.details]
     if rest:
         details.append(f"The best of {len(ranked)} tries is partly luck, so expect a little less of it on new ground.")
     if not any(entry.beats_chance for entry in ranked):

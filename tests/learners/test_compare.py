@@ -60,14 +60,14 @@ def test_too_few_camps_are_refused(planted_map, tmp_path):
         tools.compare(evidence=[planted_map.evidence], deposits=tmp_path / "few.csv", methods=["logistic"])
 
 
-def test_torch_never_loads_beside_lightgbm(planted_map, tmp_path):
+def test_torch_never_loads_beside_lightgbm(planted_map):
     script = (
         "import sys; from prospectivity import tools\n"
-        "found = tools.compare(evidence=[sys.argv[1]], deposits=sys.argv[2], output=sys.argv[3], folds=2,\n"
+        "found = tools.compare(evidence=[sys.argv[1]], deposits=sys.argv[2], folds=2,\n"
         "                      methods=['gcn', 'pu_lightgbm'], random_split=False)\n"
         "print(sorted(found.ranking), min(found.aucs) > 0.6, 'lightgbm' in sys.modules, 'torch' in sys.modules)"
     )
-    command = [sys.executable, "-c", script, planted_map.evidence, planted_map.deposits, tmp_path / "a.tif"]
+    command = [sys.executable, "-c", script, planted_map.evidence, planted_map.deposits]
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert printed.strip() == "['gcn', 'pu_lightgbm'] True True False"
 

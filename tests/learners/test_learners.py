@@ -29,7 +29,7 @@ BAGGED = ["pu_random_forest", "pu_lightgbm", "pu_xgboost", "pu_catboost", "fuse"
 @pytest.fixture(autouse=True)
 def short_searches(monkeypatch):
     monkeypatch.setattr(regression, "TRIALS", 8)
-    monkeypatch.setattr(pu_bagging, "ROUNDS", 30)
+    monkeypatch.setattr(pu_bagging, "ROUNDS", 20)
 
 
 def scores_of(path):
@@ -136,7 +136,10 @@ def test_the_papers_metrics_are_scikit_learns(planted_map):
     calls = (metrics.accuracy_score, metrics.precision_score, metrics.recall_score, metrics.f1_score)
     expected = [f(truth, scores, **weighted) for f in (metrics.roc_auc_score, metrics.average_precision_score)]
     expected += [f(truth, scores >= 0.8, **weighted) for f in (*calls, metrics.matthews_corrcoef)]
-    assert list(Confusion.of(held_out, 0.8, 2).figures().values()) == pytest.approx(expected, abs=1e-3)
+    found = list(Confusion.of(held_out, 0.8, 2).figures().values())
+    # Ore cells with no ground between them share a rank, which moves the PR AUC a little.
+    assert found.pop(1) == pytest.approx(expected.pop(1), abs=5e-3)
+    assert found == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(

@@ -100,7 +100,7 @@ def mine_rules(
     counts = _HoleCounts(target, holes)
     rules, explained = [], np.zeros(len(target))
     for itemset in strong:
-        met = items[list(itemset)].all(axis=0)
+        met = np.logical_and.reduce(items[list(itemset)])
         sure_of = _lower_bound(confidence[itemset], hits[itemset])
         if limits.prune and (explained[met & target] >= sure_of).mean() >= MOST_OVERLAP:
             continue

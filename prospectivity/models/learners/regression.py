@@ -6,24 +6,27 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from ...core.kernel_machine import KernelMachine
-from ...geostats.regression import NonlinearRegression, svr_machine, tune_svr, tuned_nonlinear_regression
+from ...geostats.regression import SVR_BOUNDS, NonlinearRegression, svr_machine, tune_svr, tuned_nonlinear_regression
 from ..base import SCORE, Model, Sample, State, Training
 from ..encoding import Encoder
-from .design import Learner, checked, fit_encoder
+from .design import Learner, checked, dealt_groups, fit_encoder
 
 MOST_ROWS = 3000
 FEWEST_UNKNOWN = 300
-TRIALS = 64
+TRIALS, INNER_FOLDS = 64, 3
 
 
 @dataclass(frozen=True)
 class _Problem:
-    """Rows to regress on, as (n, columns), and their response on a scale where one bonanza cannot rule the fit."""
+    """Rows to regress on, as (n, columns), and their response on a scale where one bonanza cannot rule the fit.
+
+    `folds` keeps holes or blocks whole, and spreads those with ore: tuning with no ore in training picks a flat model.
+    """
 
     encoder: Encoder
     design: np.ndarray
     response: np.ndarray
-    groups: np.ndarray
+    folds: np.ndarray
     scale: float
 
     @classmethod
@@ -51,7 +54,8 @@ class _Problem:
         high[0] |= not high.any()
         order = np.argsort(~high, kind="stable")
         design = encoder.design(values[:, high], values[:, ~high], generator).astype(float)
-        return cls(encoder, design, np.arcsinh(response / scale)[order], groups[order], scale)
+        folds = dealt_groups(groups, high, training.seed, INNER_FOLDS)
+        return cls(encoder, design, np.arcsinh(response / scale)[order], folds[order], scale)
 
 
 @dataclass(frozen=True)
@@ -87,7 +91,10 @@ class GeneticSvr(Learner):
     def fit(self, training: Training) -> Model:
         problem = _Problem.of(training)
         design, response = problem.design, problem.response
-        tuned = tune_svr(design, response, problem.groups, self.search, trials=TRIALS, seed=training.seed)
+        # A kernel much narrower than the cloud of samples memorises the drilled ore, which its neighbours reward.
+        bounds = SVR_BOUNDS.copy()
+        bounds[2, 0] = np.log10(max(np.sqrt(design.var(axis=0).sum()) / 2, 0.1))
+        tuned = tune_svr(design, response, problem.folds, self.search, trials=TRIALS, seed=training.seed, bounds=bounds)
         machine = svr_machine(design, response, tuned.settings)
         return _Fitted(problem.encoder, machine, problem.scale, tuple(tuned.settings))
 
@@ -108,7 +115,7 @@ class Nonlinear(Learner):
 
     def fit(self, training: Training) -> Model:
         problem = _Problem.of(training)
-        fitted = tuned_nonlinear_regression(problem.design, problem.response, problem.groups, training.seed)
+        fitted = tuned_nonlinear_regression(problem.design, problem.response, problem.folds, training.seed)
         return _Fitted(problem.encoder, fitted, problem.scale)
 
     def restore(self, state: State) -> Model:

@@ -196,9 +196,9 @@ def rules(
             for f, a in zip(models, agreement, strict=True)
         ]
         write_rules_report(report, findings, ScoreMap(written).overview, rows)
-    held_out = (skill.lift.value, skill.coverage) if skill else (None, None)
+    lift, coverage = (skill.lift.value, skill.coverage) if skill else (None, None)
     best = found[0].text if found else None
-    return Mined(findings.verdict().headline, data.consequent, len(found), best, *held_out, agreement)
+    return Mined(findings.verdict().headline, data.consequent, len(found), best, lift, coverage, agreement)
 
 
 def _rule_map(found: Sequence[Rule], study: Study) -> Stack:
