@@ -90,12 +90,12 @@ class Training:
 
     @property
     def ore_weights(self) -> np.ndarray:
-        """Weights for `ore`, with a mean of 1. A camp of n deposits counts as the square root of n."""
+        """Weights for `ore`, with a mean of 1. Clustered deposits count for less: a camp of 16 as 8."""
         weights, groups = self.labels.weights[self.labels.ore], self.groups[self.labels.ore]
         sites = self.labels.sites[self.labels.ore]
         first = np.unique(sites, return_index=True)[1]
         counts = np.bincount(groups[first], minlength=groups.max() + 1)
-        weights = weights / np.sqrt(np.maximum(counts[groups], 1))
+        weights = weights / np.maximum(counts[groups], 1) ** 0.25
         return weights / weights.mean()
 
     def take(self, rows: np.ndarray) -> "Training":

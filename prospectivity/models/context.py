@@ -19,12 +19,11 @@ IN_MEMORY = 2**26  # values
 
 
 def block_size(grid: Grid, ground_cells: int) -> float:
-    """About 1/250 of the way across the ground, or 1/50 in 3D, but no less than a cell; in metres."""
-    across = (ground_cells / grid.levels) ** 0.5 / (50 if grid.is_3d else 250)
-    return max(1, round(across)) * grid.cell_size * grid.metres_per_unit
+    """About 1/250 of the way across the ground, but no less than a cell; in metres."""
+    return max(1, round(ground_cells**0.5 / 250)) * grid.cell_size * grid.metres_per_unit
 
 
-def context_features(evidence: Stack, block_metres: float, broad: float = BROAD) -> Features:
+def context_features(evidence: Stack, block_metres: float) -> Features:
     grid = evidence.grid
     block = block_metres / grid.metres_per_unit
     factors = tuple(max(1, round(block / step)) if step else 1 for step in grid.spacing)
@@ -38,8 +37,8 @@ def context_features(evidence: Stack, block_metres: float, broad: float = BROAD)
             layers.append(Layer(f"{layer.name}: {what}"))
             parents.append(position)
     moments = _kept(_Moments(evidence, blocks, factors))
-    smooth = _kept(ComputedStack(blocks, layers, lambda window: _smoothed(moments, evidence, window, widths, broad)))
-    return Features(_Interpolated(smooth, grid, factors), tuple(parents), TRUNCATE * broad * block)
+    smooth = _kept(ComputedStack(blocks, layers, lambda window: _smoothed(moments, evidence, window, widths)))
+    return Features(_Interpolated(smooth, grid, factors), tuple(parents), TRUNCATE * BROAD * block)
 
 
 def _kept(stack: Stack) -> Stack:
@@ -98,10 +97,10 @@ def _block_moments(values: np.ndarray, factors: np.ndarray, moments: np.ndarray)
                 moments[2, k, j, i] = second / number - (first / number) ** 2
 
 
-def _smoothed(moments: Stack, evidence: Stack, window: Window, widths: np.ndarray, broad: float) -> np.ndarray:
+def _smoothed(moments: Stack, evidence: Stack, window: Window, widths: np.ndarray) -> np.ndarray:
     from scipy.ndimage import gaussian_filter
 
-    levels, rows, columns = np.ceil(TRUNCATE * broad * widths).astype(int).tolist()
+    levels, rows, columns = np.ceil(TRUNCATE * BROAD * widths).astype(int).tolist()
     outer = window.grown((levels, rows, columns)).intersection(moments.grid.window)
     inner = window.within(outer)
 
@@ -117,12 +116,12 @@ def _smoothed(moments: Stack, evidence: Stack, window: Window, widths: np.ndarra
     for layer, part in zip(evidence.layers, moments.read(outer).reshape(-1, 3, *outer.shape), strict=True):
         count, mean, variance = np.nan_to_num(part).astype(float)
         if layer.categorical:
-            layers += local_means(count, min(2 * FINE, broad), mean)
+            layers += local_means(count, 2 * FINE, mean)
         else:
             near, square = local_means(count, FINE, mean, variance + mean**2)
             # What is left of a constant is rounding, which normal scores would blow up into a pattern.
             roughness = np.sqrt(np.maximum(square - near**2 * (1 + 1e-12), 0))
-            layers += [*local_means(count, broad, mean), roughness]
+            layers += [*local_means(count, BROAD, mean), roughness]
     return np.array(layers)
 
 

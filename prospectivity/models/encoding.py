@@ -9,7 +9,7 @@ from numba import njit
 from ..core.errors import Refusal
 from .base import State, Training
 
-KNOTS = 32
+KNOTS = 16
 TAIL = 2.9  # normal scores reach about the highest and lowest 0.2% of the ground
 MOST_CATEGORIES = 40
 _SCORES = np.linspace(-TAIL, TAIL, KNOTS)

@@ -152,22 +152,19 @@ def _field_layer(
 ) -> Stack:
     import shapely
 
+    from ..core.blocks import coded
     from ..evidence.polygons import polygon_stack
 
     table, categories = features.table, {}
     values = table.numbers(column) if table.is_numeric(column) else None
     if categorical and (values is None or (values % 1 > 0).any() or (np.abs(values) > 2**24).any()):
-        spellings = table.text(column)
-        # "Granite" and "granite " are one rock; but "Kg" and "KG" may well be two map units.
-        keys = [text.casefold() if len(text) > 4 else text for text in spellings]
-        codes = {key: code for code, key in enumerate(sorted(set(keys) - {""}), 1)}
-        categories = {codes[key]: text for key, text in zip(keys[::-1], spellings[::-1], strict=True) if key}
-        values = np.array([codes.get(key, np.nan) for key in keys])
+        named, values = coded(name, table.categories(column))
+        categories = named.categories
     values = np.asarray(values)
     # A small unit drawn over a large one lies on top of it.
     order = np.argsort(-shapely.area(polygons), kind="stable")
     order = order[np.isfinite(values[order])]
-    layer = Layer(name, categorical, dict(sorted(categories.items())), (features.source(),))
+    layer = Layer(name, categorical, categories, (features.source(),))
     return polygon_stack(polygons[order], values[order], grid, layer)
 
 

@@ -47,9 +47,11 @@ def read_labels(
     elif cutoff is not None and not value:
         raise Refusal(f"A cut-off needs a grade field. Name the field of {file} in 'value'.")
     elif value or grid.is_3d:
-        labels = _from_samples(file, grid, value, cutoff, weight)
+        labels = _from_samples(file, grid, value, cutoff, weight, of_ore=True)
     else:
         labels = _from_features(file, grid, weight)
+    if value and not len(labels.cells):
+        raise Refusal(f"No sample of {file} with a value in '{value}' lies on the grid. Check the field and the CRS.")
     if not labels.ore.any():
         reason = f"reaches the cut-off of {cutoff:g} on the grid" if cutoff is not None else "lies on the grid"
         raise Refusal(f"Nothing in {file} {reason}. Check its CRS{' and the cut-off' * (cutoff is not None)}.")
@@ -73,6 +75,15 @@ def _weights(table: "Table", field: str | None) -> np.ndarray:
     return weights / weights[weights > 0].mean()
 
 
+def _refuse_ungraded(file: InputFile, table: "Table") -> None:
+    """Without a cut-off, every interval of every hole would be taken for ore."""
+    if table.find("depth_from") and table.find("depth_to"):
+        raise Refusal(
+            f"{file} holds drillhole intervals, and not all of them are ore. Name the grade in 'value' and give a "
+            f"'cutoff'. Its fields are: {', '.join(table.columns)}."
+        )
+
+
 def _report_outside(file: InputFile, outside: np.ndarray, what: str) -> None:
     if outside.any() and not outside.all():
         progress.warn(f"{outside.sum()} of the {len(outside)} {what} in {file} lie outside the grid and were left out.")
@@ -84,6 +95,7 @@ def _from_features(file: InputFile, grid: Grid, weight: str | None) -> Labels:
     from ...formats.vectors import read_features
 
     features = read_features(file, grid)
+    _refuse_ungraded(file, features.table)
     parts, owner = shapely.get_parts(features.geometries, return_index=True)
     weights = _weights(features.table, weight)[owner]
     counted = (weights > 0) & ~shapely.is_empty(parts)
@@ -118,7 +130,9 @@ def _cells_under(geometry: object, grid: Grid) -> np.ndarray:
     return rows[row] * grid.columns + columns[column]
 
 
-def _from_samples(file: InputFile, grid: Grid, value: str | None, cutoff: float | None, weight: str | None) -> Labels:
+def _from_samples(
+    file: InputFile, grid: Grid, value: str | None, cutoff: float | None, weight: str | None, *, of_ore: bool = False
+) -> Labels:
     """A row for each cell of each hole: its length-weighted mean grade or, on a map, its best."""
     from ...drilling.assays import parse_assays
     from ...drilling.columns import HOLE
@@ -126,6 +140,8 @@ def _from_samples(file: InputFile, grid: Grid, value: str | None, cutoff: float 
 
     samples = read_samples(file, grid)
     table, cells = samples.table, grid.locate(samples.points)
+    if of_ore and not value:
+        _refuse_ungraded(file, table)
     column = table.require([], "the grade", value) if value else ""
     grade = parse_assays(table, column).filled() if value else np.zeros(len(table))
     weights = _weights(table, weight)
