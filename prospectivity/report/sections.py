@@ -16,7 +16,7 @@ from .figures import new_figure
 from .subsurface import OUTLINE_COLOURS, Drilling, colour_scale
 
 _PIXELS = 900  # along a panel
-_MOST_LABELS = 40
+_MOST_LABELS = 15
 _HALO = [patheffects.withStroke(linewidth=1.5, foreground="white")]
 
 
@@ -101,9 +101,12 @@ def section_figure(
     shape = max((p.extent[3] - p.extent[2]) / (p.extent[1] - p.extent[0]) for p in planes)
     columns = min(len(planes), 1 if shape < 0.5 else 2 if shape < 1.3 else 3)
     rows = -(-len(planes) // columns)
-    height = min(7.5, shape * (7.6 / columns - 0.4)) + 0.8
+    height = min(7.5, shape * (6.8 / columns - 0.3)) + 0.8
     width = min(9.5, columns * ((height - 0.8) / shape + 0.9) + 2.6)
-    figure, grid = new_figure(rows, columns, (max(width, 6), max(3, rows * height + 0.7)), squeeze=False)
+    figure, grid = new_figure(
+        rows, columns, (max(width, 6), max(3, rows * height + 0.7 + 0.8 * (shape > 1.3))), squeeze=False
+    )
+    figure.get_layout_engine().set(wspace=0.06)
     scale, grades = colour_scale(layer, sample), None
     for axes, plane in zip(grid.flat, planes, strict=False):
         image = scale.shown(values_on(stack, plane))
@@ -119,6 +122,9 @@ def section_figure(
         axes.set_title(plane.title, fontsize=9, loc="left")
         axes.ticklabel_format(style="plain")
         axes.locator_params(nbins=4)
+        axes.tick_params("x", labelrotation=90 * (shape > 1.3))
+        if len({each.extent for each in planes}) == 1 and axes not in grid[:, 0]:
+            axes.set(ylabel="", yticklabels=[])
     for axes in grid.flat[len(planes) :]:
         axes.set_visible(False)
     for mappable, key in ((grades, drilling and drilling.scale), (picture, scale)):

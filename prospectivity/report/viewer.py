@@ -1,5 +1,6 @@
 """An interactive PyVista window on a voxel model, drillholes and wireframes."""
 
+import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -45,7 +46,7 @@ class Viewer:
         grid, layer = self._stack.grid, self._stack.layers[position]
         self._position, values = position, self._stack.take([position]).load().values[0]
         if self.sliders:
-            for title in {self._scale.title + "\n"} & set(self.plotter.scalar_bars.keys()):
+            for title in {_bar_title(self._scale)} & set(self.plotter.scalar_bars.keys()):
                 self.plotter.remove_scalar_bar(title, render=False)
             self.plotter.widgets.clear_slider_widgets()
         self._scale = colour_scale(layer, values)
@@ -151,6 +152,8 @@ class Viewer:
 
     def _add(self, name: str, dataset: Any, **style: Any) -> None:
         actor = self.plotter.add_mesh(dataset, name=name, reset_camera=False, render=False, **style)
+        for bar in self.plotter.scalar_bars.values():  # category names stand clear of their colours
+            bar.GetAnnotationTextProperty().SetJustificationToRight()
         actor.visibility = name not in self._hidden
         self.actors[name] = actor
 
@@ -182,12 +185,16 @@ def _polydata(mesh: Mesh) -> Any:
     return pyvista.PolyData.from_regular_faces(mesh.vertices, mesh.triangles)
 
 
+def _bar_title(scale: ColourScale) -> str:
+    return textwrap.fill(scale.title.replace("_", " "), 18) + "\n"
+
+
 def _coloured(scale: ColourScale, slot: int) -> dict[str, Any]:
     bar = {
-        "title": scale.title + "\n",
+        "title": _bar_title(scale),
         "vertical": True,
         "position_x": 0.9,
-        "position_y": 0.56 - 0.4 * slot,
+        "position_y": 0.55 - 0.4 * slot,
         "height": 0.32,
     }
     bar |= {"width": 0.05, "color": "black", "title_font_size": 14, "label_font_size": 12, "fmt": "%.3g"}

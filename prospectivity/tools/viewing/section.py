@@ -90,7 +90,7 @@ def section(
         reach = 2 * (grid.cell_height if direction == "plan" and not lines else grid.cell_size)
     with progress.stage(0.3, 1), progress.untracked():
         figure = section_figure(stack, planes, overview.values, read_named(surfaces, grid), drilling, reach)
-    figure.savefig(output, dpi=130)
+    figure.savefig(output, dpi=130, bbox_inches="tight")
     return Drawn([plane.title for plane in planes])
 
 
