@@ -78,7 +78,9 @@ def map_figure(overview: ArrayStack, grid: Grid, labels: Labels | None, zones: S
     if labels is not None:
         x, y, _ = np.unique(grid.centres_of(labels.known) * [1, 1, 0], axis=0).T
         size = 14 if len(x) < 300 else 2
-        axes.scatter(x, y, size, "black", "^", edgecolors="white", linewidths=size / 30, label="Known ore", zorder=3)
+        axes.scatter(
+            x, y, size, "black", marker="^", edgecolors="white", linewidths=size / 30, label="Known ore", zorder=3
+        )
         figure.legend(loc="outside lower right")
     axes.set(xlim=(west, east), ylim=(south, north))
     return figure
