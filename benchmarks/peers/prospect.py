@@ -11,6 +11,7 @@ SIDE, LAYERS = 3163, 20
 
 
 def baseline(output: str, deposits: str, *paths: str) -> None:
+    import geopandas
     from sklearn.ensemble import RandomForestClassifier
 
     columns = []
@@ -19,7 +20,7 @@ def baseline(output: str, deposits: str, *paths: str) -> None:
             columns.append(dataset.read(1).ravel())
             profile = dataset.profile
     table = np.stack(columns, axis=1)
-    x, y = np.loadtxt(deposits, delimiter=",", skiprows=1).T
+    x, y = geopandas.read_file(deposits).get_coordinates().to_numpy().T
     ore = np.ravel_multi_index(rasterio.transform.rowcol(profile["transform"], x, y), (SIDE, SIDE))
     rows = np.append(ore, np.random.default_rng(0).integers(len(table), size=len(ore)))
     forest = RandomForestClassifier(100, n_jobs=-1, random_state=0).fit(table[rows], np.arange(len(rows)) < len(ore))
@@ -28,12 +29,14 @@ def baseline(output: str, deposits: str, *paths: str) -> None:
 
 
 def main() -> None:
-    from _surveys import write_survey
-    from _timing import report, run_process, run_tool
+    from _timing import ROOT, report, run_process, run_tool
+
+    sys.path += [str(ROOT), str(ROOT / "benchmarks" / "cases")]
+    from _maps import write_deposits, write_layers
 
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        layers, deposits = write_survey(folder, SIDE, LAYERS)
+        layers, deposits = write_layers(folder, SIDE, LAYERS), write_deposits(folder, SIDE, 3, 200)
         ours = run_tool("prospect", evidence=layers, deposits=deposits, validate=False, output=folder / "ours.tif")
         peer = run_process([sys.executable, __file__, *map(str, [folder / "peer.tif", deposits, *layers])])
     job, note = "`prospect`, 10 million cells, 20 layers", f"Whole process; the peer used {peer.peak_mb:,.0f} MB"
