@@ -60,6 +60,7 @@ def tune_svr(
     groups: np.ndarray,
     search: Literal["genetic", "grid"] = "genetic",
     *,
+    bounds: np.ndarray = SVR_BOUNDS,
     trials: int = 125,
     seed: int = 0,
 ) -> SvrTuning:
@@ -75,9 +76,9 @@ def tune_svr(
             return float(np.mean((out_of_fold(folds, predict) - response) ** 2))
 
     if search == "genetic":
-        best = genetic_algorithm(error, SVR_BOUNDS, evaluations=trials, seed=seed)
+        best = genetic_algorithm(error, bounds, evaluations=trials, seed=seed)
     else:
-        best = grid_search(error, SVR_BOUNDS, steps=round(trials ** (1 / 3)))
+        best = grid_search(error, bounds, steps=round(trials ** (1 / 3)))
     return SvrTuning(10**best.point, best.value, best.evaluations)
 
 

@@ -6,6 +6,7 @@ from functools import reduce
 
 import numpy as np
 from scipy import sparse
+from threadpoolctl import threadpool_limits
 
 from ..core.errors import Refusal
 from ..core.grid import Grid
@@ -88,7 +89,7 @@ def _multigrid(
         levels.append(level := MultilevelSolver.Level())
         level.A = matrix
         matrix.indices, matrix.indptr = matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
-        if matrix.shape[0] <= 3000:
+        if matrix.shape[0] <= 600:
             break
         strengths = np.where(np.array(counts) > 2, strengths, 0)
         halved = strengths >= strengths.max() / 2
@@ -138,6 +139,8 @@ def _regional_slope(offsets: np.ndarray, values: np.ndarray) -> np.ndarray:
     return slope * np.clip((explained - 0.7) / 0.2, 0, 1)
 
 
+# The solver is sequential, and BLAS threads would only spin on its dot products.
+@threadpool_limits.wrap(limits=1, user_api="blas")
 def smooth_fields(
     grid: Grid, points: np.ndarray, columns: np.ndarray, shape: Ellipsoid | None = None, smoothing: float = 0.01
 ) -> list[SmoothField]:
