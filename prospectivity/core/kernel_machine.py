@@ -8,25 +8,24 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numba import njit
+from numba import njit, types
+from numba.extending import overload
 
 from .errors import Refusal
 
 # Cells and support vectors in one matrix product: it stays in cache, and BLAS starts no threads.
 BLOCK = 128
 GROUP = 64
-# Taylor series of 2**x, highest power first; right to 3e-10 for |x| <= 0.5.
-SERIES = tuple(math.log(2) ** power / math.factorial(power) for power in range(8, -1, -1))
-# Adding this rounds to a whole number, and leaves it in the low bits as a float64's exponent.
-ROUNDER = 1.5 * 2.0**52 + 1023
+# Single precision is twice as fast. It is used if it is this close at the support vectors, where its error peaks.
+SINGLE_TOLERANCE = 2e-5
+PROBES = 256
 
 
 @dataclass(frozen=True, eq=False)
 class KernelMachine:
     """``intercept + sum(coefficients * exp(-gamma * |x - support_vectors|²))``.
 
-    That is the decision function of an SVC, and the prediction of an SVR. Sums are in float64:
-    with a large penalty the terms nearly cancel, and float32 would be wrong in the third decimal.
+    That is the decision function of an SVC, and the prediction of an SVR.
 
     Attributes
     ----------
@@ -76,35 +75,55 @@ class KernelMachine:
     def _packed(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The centre, and rows whose product with ``(x, |x|², 1)`` is the kernel's log2."""
         centre = self.support_vectors.mean(0, dtype=np.float64)
-        vectors = self.support_vectors - centre
+        # libsvm lists one class and then the other. Mixed, their terms cancel before a sum grows and loses digits.
+        order = np.random.default_rng(0).permutation(len(self.coefficients))
+        vectors = self.support_vectors[order] - centre
         rows = np.column_stack([2 * vectors, -np.ones(len(vectors)), -np.square(vectors).sum(1)])
         padding = (0, -len(rows) % GROUP)
-        rows = np.pad(rows * self.gamma / math.log(2), (padding, (0, 0)))
-        return centre, np.ascontiguousarray(rows), np.pad(self.coefficients.astype(float), padding)
+        rows = np.ascontiguousarray(np.pad(rows * self.gamma / math.log(2), (padding, (0, 0))))
+        coefficients = np.pad(self.coefficients[order].astype(float), padding)
+        double, single = ((centre, rows.astype(kind), coefficients.astype(kind)) for kind in (np.float64, np.float32))
+        # With a large penalty the terms nearly cancel, and single precision is wrong in the third decimal.
+        probes = np.ascontiguousarray(self.support_vectors[:: 1 + len(rows) // PROBES].T, np.float32)
+        exact, quick = np.zeros((2, probes.shape[1]))
+        _add_kernels(probes, *double, exact)
+        _add_kernels(probes, *single, quick)
+        return single if np.abs(exact - quick).max() <= SINGLE_TOLERANCE else double
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"}, inline="always")
-def _power_of_two(exponent: float) -> float:
-    """``2**exponent`` in operations that vectorise, as a call to the maths library would not."""
-    exponent = exponent if exponent > -1000.0 else -1000.0
-    shifted = exponent + ROUNDER
-    fraction = exponent - (shifted - ROUNDER)
-    series = SERIES[0]
-    for index in range(1, len(SERIES)):
-        series = series * fraction + SERIES[index]
-    return series * np.int64(np.float64(shifted).view(np.int64) << 52).view(np.float64)
+def _power_of_two(exponent: Any) -> Any:
+    """``2**exponent``. Compiled, it uses operations that vectorise, as a call to the maths library would not."""
+    return 2**exponent
+
+
+@overload(_power_of_two, jit_options={"fastmath": {"contract"}})
+def _compiled_power_of_two(exponent: Any) -> Any:
+    single = exponent == types.float32
+    real: Any = np.float32 if single else np.float64
+    whole: Any = np.int32 if single else np.int64
+    digits, bias = np.finfo(real).nmant, np.finfo(real).maxexp - 1
+    # Adding this rounds to a whole number, and leaves it in the low bits in the form of an exponent.
+    rounder, lowest = real(1.5 * 2**digits + bias), real(-bias // 2)
+    # Taylor's series, highest power first. For |x| <= 0.5 it is right to 2e-7, or to 3e-10.
+    series = tuple(real(math.log(2) ** n / math.factorial(n)) for n in range(6 if single else 8, -1, -1))
+
+    def compiled(exponent: Any) -> Any:
+        exponent = exponent if exponent > lowest else lowest
+        shifted = exponent + rounder
+        fraction, total = exponent - (shifted - rounder), series[0]
+        for index in range(1, len(series)):
+            total = total * fraction + series[index]
+        return total * whole(real(shifted).view(whole) << digits).view(real)
+
+    return compiled
 
 
 @njit(cache=True, nogil=True, fastmath={"contract"})
 def _add_kernels(
-    features: np.ndarray,
-    centre: np.ndarray,
-    rows: np.ndarray,
-    coefficients: np.ndarray,
-    total: np.ndarray,
+    features: np.ndarray, centre: np.ndarray, rows: np.ndarray, coefficients: np.ndarray, total: np.ndarray
 ) -> None:
-    block = np.ones((len(features) + 2, BLOCK))
-    exponents = np.empty((GROUP, BLOCK))
+    block = np.ones((len(features) + 2, BLOCK), rows.dtype)
+    exponents, partial = np.empty((GROUP, BLOCK), rows.dtype), np.empty(BLOCK, rows.dtype)
     for start in range(0, len(total), BLOCK):
         sums = total[start : start + BLOCK]
         block[-2] = 0
@@ -114,11 +133,14 @@ def _add_kernels(
                 block[-2, cell] += block[feature, cell] ** 2
         for group in range(0, len(rows), GROUP):
             np.dot(rows[group : group + GROUP], block, exponents)
+            partial[:] = 0
             for vector in range(0, GROUP, 2):
                 first, second = coefficients[group + vector], coefficients[group + vector + 1]
                 for cell in range(len(sums)):
                     term = first * _power_of_two(exponents[vector, cell])
-                    sums[cell] += term + second * _power_of_two(exponents[vector + 1, cell])
+                    partial[cell] += term + second * _power_of_two(exponents[vector + 1, cell])
+            for cell in range(len(sums)):
+                sums[cell] += partial[cell]
 
 
 def warm_up() -> None:

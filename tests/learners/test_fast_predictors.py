@@ -139,7 +139,7 @@ def test_kernel_machines(model):
     model.fit(rows, LABELS[:400])
     expected = getattr(model, "decision_function", model.predict)(unseen)
     machine = KernelMachine(**KernelMachine.from_model(model).arrays())
-    np.testing.assert_allclose(machine.predict(unseen.T), expected, atol=1e-5)
+    np.testing.assert_allclose(machine.predict(unseen.T), expected, atol=5e-5)
     assert (np.isnan(machine.predict(UNSEEN.T)) == np.isnan(UNSEEN).any(1)).all()
 
 
