@@ -105,7 +105,7 @@ def _clean(
     x: Wavelengths, values: Floats, regions: NDArray[np.int64], weights: Floats
 ) -> tuple[Floats, NDArray[np.bool_], NDArray[np.bool_], NDArray[np.float64], NDArray[np.bool_]]:
     count, channels = values.shape
-    smooth = np.zeros_like(values)
+    smooth = np.ones_like(values)
     measured = (values > 0) & (values < 1e6)
     usable = measured.copy()
     noise = np.full((count, len(regions)), np.nan)
@@ -245,13 +245,16 @@ def _remove_steps(y: Floats, measured: NDArray[np.bool_], start: int, stop: int,
 
 @njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
 def _convolve(y: Floats, weights: Floats, out: Floats) -> None:
-    for neighbour in range(len(weights)):
-        shift = neighbour - len(weights) // 2
-        start, stop = max(0, -shift), len(y) - max(0, shift)
-        target, weight = out[start:stop], weights[neighbour, start:stop]
-        source = y[start + shift : stop + shift]
-        for i in range(len(target)):
-            target[i] += weight[i] * source[i]
+    reach, count = len(weights) // 2, len(y)
+    for j in range(count):
+        out[j] = weights[reach, j] * y[j]
+    for shift in range(1, reach + 1):
+        before, after, step = weights[reach - shift], weights[reach + shift], np.uint64(shift)
+        for i in range(step, np.uint64(max(count - shift, 0))):
+            out[i] += before[i] * y[i - step] + after[i] * y[i + step]
+        for j in range(min(shift, count - shift)):
+            out[j] += after[j] * y[j + shift]
+            out[-1 - j] += before[-1 - j] * y[-1 - j - shift]
 
 
 @njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
@@ -271,5 +274,6 @@ def upper_hull(x: Wavelengths, y: Floats, corners: NDArray[np.int64], hull: Floa
     for k in range(count - 1):
         a, b = corners[k], corners[k + 1]
         slope = (y[b] - y[a]) / (x[b] - x[a])
-        for i in range(a, b + 1):
-            hull[i] = y[a] + slope * (x[i] - x[a])
+        level = y[a] - slope * x[a]
+        for i in range(np.uint64(a), np.uint64(b + 1)):  # unsigned indices let the loop vectorise
+            hull[i] = level + slope * x[i]

@@ -78,6 +78,7 @@ def _measure_all(
             part = slice(regions[region, 0], regions[region, 1])
             x, y, rough = wavelengths[part], smooth[row, part], repaired[row, part]
             hull, depth, raw = buffers[0, part], buffers[1, part], buffers[2, part]
+            real = measured[row, part]
             upper_hull(x, y, corners, hull)
             for i in range(len(x)):
                 inverse = np.float32(1) / hull[i]
@@ -93,15 +94,25 @@ def _measure_all(
                     continue
                 left = _shoulder(depth, centre, -1, rise, scatter)
                 right = _shoulder(depth, centre, 1, rise, scatter)
-                if not usable[row, part][left : right + 1].all():
+                whole = _all(real, left, right)
+                if not (whole or _all(usable[row, part], left, right)):
                     continue
-                whole = measured[row, part][left : right + 1].all()  # a gap needs the widest window
+                # A gap needs the widest window.
                 half = _half_width(x, depth, centre, left, right, scatter if whole else np.inf)
-                position, peak = _refine(x, raw, measured[row, part], centre, half, scatter, system)
+                position, peak = _refine(x, raw, real, centre, half, scatter, system)
                 if low <= position < high:
                     out[row, k, 0], out[row, k, 1] = position, peak
                     out[row, k, 2], out[row, k, 3] = _shape(x, depth, left, right, position)
     return out
+
+
+@njit(cache=True, nogil=True)
+def _all(marks: NDArray[np.bool_], first: int, last: int) -> bool:
+    """As `.all()` on a slice, which numba makes several times slower."""
+    every = True
+    for i in range(np.uint64(first), np.uint64(last + 1)):
+        every &= marks[i]
+    return every
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -218,17 +229,20 @@ def _fit_polynomial(
     while stop < len(x) - 1 and x[stop + 1] - x[centre] <= half:
         stop += 1
     size = DEGREE + 1
-    system[:] = 0.0
-    moments, squares = system[size], 0.0
+    moments, squares, scale = system[size], 0.0, 1 / half
+    m0 = m1 = m2 = m3 = m4 = m5 = m6 = m7 = m8 = v0 = v1 = v2 = v3 = v4 = 0.0  # sums kept in registers
     for i in range(start, stop + 1):
         if measured[i]:
-            t, value, power = (x[i] - x[centre]) / half, np.float64(depth[i]), 1.0
+            t, value = (x[i] - x[centre]) * scale, np.float64(depth[i])
+            t2, t3, t4 = t**2, t**3, t**4
+            m0, m1, m2, m3, m4 = m0 + 1, m1 + t, m2 + t2, m3 + t3, m4 + t4
+            m5, m6, m7, m8 = m5 + t4 * t, m6 + t4 * t2, m7 + t4 * t3, m8 + t4 * t4
+            v0, v1, v2, v3, v4 = v0 + value, v1 + value * t, v2 + value * t2, v3 + value * t3, v4 + value * t4
             squares += value * value
-            for k in range(2 * DEGREE + 1):
-                moments[k] += power
-                if k < size:
-                    system[k, size] += power * value
-                power *= t
+    for k, total in enumerate((m0, m1, m2, m3, m4, m5, m6, m7, m8)):
+        moments[k] = total
+    for k, total in enumerate((v0, v1, v2, v3, v4)):
+        system[k, size] = total
     if moments[0] < size:
         return np.nan
     for i in range(size):
@@ -259,11 +273,12 @@ def _polynomial_peak(c: NDArray[np.float64]) -> tuple[float, float]:
     return t, c[0] + t * (c[1] + t * (c[2] + t * (c[3] + t * c[4])))
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
 def _shape(x: Wavelengths, depth: Floats, left: int, right: int, position: float) -> tuple[float, float]:
     """Area by trapezia, and its imbalance about the position."""
     area = short = 0.0
-    for i in range(left, right):
+    x, depth = x[left : right + 1], depth[left : right + 1]
+    for i in range(len(x) - 1):
         height = 0.5 * (depth[i] + depth[i + 1])
         area += height * (x[i + 1] - x[i])
         short += height * max(min(position, x[i + 1]) - x[i], 0.0)
