@@ -5,7 +5,7 @@ BIN := .venv/bin
 ENGINE := .venv/.installed
 QGIS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/mineral-prospectivity/qgis-3.44
 ZIP := dist/mineral_prospectivity.zip
-QGIS_TESTS := scripts/with-qgis python -m pytest --confcutdir=tests/qgis tests/qgis
+QGIS_TESTS := scripts/with-qgis python -m pytest --confcutdir=tests/qgis
 
 .PHONY: help setup demo test test-engine test-qgis test-install lint zip catalog workflows bench
 .NOTPARALLEL:
@@ -32,10 +32,10 @@ test-engine: zip ## Test the engine and the packages
 	$(BIN)/python -m pytest --numprocesses auto --quiet
 
 test-qgis: zip ## Test the zip in real QGIS, in a clean profile
-	$(QGIS_TESTS) --quiet
+	$(QGIS_TESTS) --numprocesses auto --maxprocesses 4 --dist loadfile --quiet tests/qgis
 
 test-install: zip ## Let the zip download and build its own engine (several minutes)
-	$(QGIS_TESTS)/test_setup.py --download
+	$(QGIS_TESTS) tests/qgis/test_setup.py --download
 
 lint: $(ENGINE) ## Check style, types and the direction of imports
 	$(BIN)/ruff check .

@@ -47,7 +47,9 @@ class Job(QgsTask):
         then: Callable[[Any], None],
         otherwise: Callable[[str], None],
     ) -> None:
-        super().__init__(title)
+        # QGIS's own notice of the end would cover ours. It can be silenced from 3.26.
+        cancellable = QgsTask.Flag.CanCancel
+        super().__init__(title, cancellable | getattr(QgsTask.Flag, "Silent", cancellable))
         self._bar, self._work, self._then, self._otherwise = bar, work, then, otherwise
         self._result: Any = None
         self._failure = "Cancelled."

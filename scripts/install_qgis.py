@@ -7,7 +7,7 @@ from pathlib import Path
 import rattler
 
 # pb_tool needs the zip program, which not every machine has.
-PACKAGES = ["qgis=3.44", "python=3.12", "pytest", "zip"]
+PACKAGES = ["qgis=3.44", "python=3.12", "pytest", "pytest-xdist", "zip"]
 
 
 async def install(prefix: Path) -> None:

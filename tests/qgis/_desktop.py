@@ -16,7 +16,7 @@ from processing.gui.BatchAlgorithmDialog import BatchAlgorithmDialog
 from processing.modeler.ModelerParametersDialog import ModelerParametersDialog
 from qgis.core import QgsApplication, QgsProject, QgsRasterLayer
 from qgis.gui import QgsModelDesignerDialog, QgsModelGraphicsScene
-from qgis.PyQt.QtCore import QTimer
+from qgis.PyQt.QtCore import QTimer, QUrl
 from qgis.PyQt.QtWidgets import QApplication, QGraphicsView, QMenu, QPushButton
 from qgis.utils import iface, plugins, unloadPlugin
 
@@ -132,7 +132,9 @@ def designer(desktop):
 
 
 def manual(desktop):
-    seen["manual"] = Manual(iface.mainWindow()).pages.toPlainText()
+    pages = Manual(iface.mainWindow()).pages
+    pages.setSource(QUrl("docs/qgis.md"))
+    seen["manual"] = pages.toPlainText()
 
 
 def unload(desktop):

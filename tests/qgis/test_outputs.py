@@ -13,7 +13,7 @@ TEMPORARY = "TEMPORARY_OUTPUT"
 def peak(geotiff):
     """A score with one peak, at 501,050 E, 6,999,450 N."""
     row, column = np.mgrid[:30, :30]
-    return {"SCORE": geotiff("score", -np.hypot(row - 5, column - 10).astype("float32")), "SHARE": 0.02}
+    return {"SCORE": geotiff("score", -np.hypot(row - 5, column - 10).astype("float32")), "SHARE": 2, "MAX_SIZE": 5}
 
 
 def names(project):
@@ -40,7 +40,7 @@ def test_outputs_that_are_already_loaded_show_the_new_run(peak, project, tmp_pat
     stack = {"LAYERS": peak["SCORE"], "OUTPUT": str(tmp_path / "stack.tif")}
     targets = {**peak, "OUTPUT": str(tmp_path / "targets.gpkg")}
     areas = []
-    for cell_size, share in ((100, 0.01), (300, 0.03)):
+    for cell_size, share in ((100, 1), (300, 5)):
         processing.runAndLoadResults("prospectivity:stack", {**stack, "CELL_SIZE": cell_size})
         processing.runAndLoadResults("prospectivity:targets", {**targets, "SHARE": share})
         raster, features = sorted(project.mapLayers().values(), key=lambda layer: layer.providerType())

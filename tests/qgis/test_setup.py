@@ -6,7 +6,8 @@ from pathlib import Path
 
 import processing
 import pytest
-from mineral_prospectivity.processing_provider import engine, installer, settings
+from mineral_prospectivity.processing_provider import bundle, engine, installer, settings
+from mineral_prospectivity.processing_provider.workflow import Workflow
 from qgis.core import QgsNetworkAccessManager, QgsProcessingException, QgsProcessingFeedback, QgsSettings
 from qgis.PyQt.QtNetwork import QNetworkProxy
 
@@ -41,16 +42,22 @@ def test_an_adopted_engine_is_remembered_after_a_restart(new_profile, samples, t
     assert results["LAYERS"] == ["gravity"]
 
 
-def test_the_zip_builds_its_own_engine_in_a_clean_profile(request, new_profile, samples, tmp_path):
+def test_the_zip_builds_its_own_engine_in_a_clean_profile(request, monkeypatch, new_profile, samples, tmp_path):
     if not request.config.getoption("--download"):
         pytest.skip("downloads and compiles for several minutes; run: make test-install")
     python = Path(qgis_process(new_profile, SET_UP)["PYTHON"])
     assert python.is_relative_to(new_profile["QGIS_CUSTOM_CONFIG_PATH"])
-    kernels = {path: path.stat().st_mtime for path in python.parents[1].rglob("*.nbc")}
+    kernels = set(python.parents[1].rglob("*.nbc"))
     inputs = {"EVIDENCE": samples / "evidence.tif", "DEPOSITS": samples / "deposits.gpkg"}
     outputs = {"OUTPUT": tmp_path / "é.tif", "TARGETS": tmp_path / "é.gpkg", "REPORT": tmp_path / "é.html"}
     assert qgis_process(new_profile, "prospectivity:prospect", **inputs, **outputs)["AUC"] > 0.7
-    assert kernels == {path: path.stat().st_mtime for path in python.parents[1].rglob("*.nbc")} != {}
+    monkeypatch.setenv("PROSPECTIVITY_PYTHON", str(python))
+    for path in sorted(bundle.WORKFLOWS.iterdir()):
+        workflow = Workflow(path)
+        processing.run(workflow, workflow.sample_parameters(samples, tmp_path / path.stem, quick=True))
+    compiled_later = set(python.parents[1].rglob("*.nbc")) - kernels
+    assert kernels
+    assert not sorted(path.name for path in compiled_later)
 
 
 def test_a_cancelled_set_up_resumes_in_the_same_environment(tmp_path):
