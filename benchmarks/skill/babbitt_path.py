@@ -36,7 +36,7 @@ def main(folder: Path) -> None:
     holes, grid, fields, solid, score, targets, image = (folder / name for name in names)
     collar, survey, assay = (DATA / f"{table}_BABBITT.csv" for table in ("collar", "survey", "assay"))
     run("drillholes", collar=collar, survey=survey, intervals=[assay], crs=CRS, output=holes)
-    run("voxel_grid", surfaces=[DATA / "Mpz.stl"], margin=200, cell_size=200, cell_height=50, crs=CRS, output=grid)
+    run("voxel_grid", surfaces=[DATA / "Mpz.stl"], margin=200, cell_size=300, cell_height=100, crs=CRS, output=grid)
     run("surface_fields", surfaces=[DATA / "Mpz.stl"], reference=grid, output=fields)
     run("solid_voxels", solids=[DATA / "Mpz.stl"], reference=grid, output=solid)
     outputs = {"output": score, "targets": targets, "report": folder / "report.html"}
