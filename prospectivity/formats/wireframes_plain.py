@@ -109,7 +109,7 @@ def read_ply(file: InputFile) -> list[Mesh]:
     vertices = np.column_stack([found["vertex"][axis] for axis in "xyz"])
     if vertices.dtype == np.float32:
         _warn_of_rounding(file, vertices)
-    faces = next((values for name, values in found.get("face", {}).items() if name.startswith("vertex_ind")), [])
+    faces: Any = next((values for name, values in found.get("face", {}).items() if name.startswith("vertex_ind")), [])
     return [from_faces("", vertices.astype(float), ([int(index) for index in face] for face in faces))]
 
 

@@ -95,7 +95,7 @@ def _patch_moments(corners: np.ndarray, size: float, facing: bool) -> np.ndarray
 
 def _bisected(corners: np.ndarray, size: float) -> np.ndarray:
     """The same surface in triangles with no side longer than `size`."""
-    done = []
+    done: list[np.ndarray] = []
     limit = len(corners) + _MOST_PIECES
     while len(corners):
         if len(corners) + sum(map(len, done)) > limit:
