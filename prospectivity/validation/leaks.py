@@ -16,7 +16,7 @@ from .ranks import Ranks
 SAME_FEATURES = 0.5
 _EXPLORATION = re.compile(
     r"(?<![a-z])(roads?|tracks?|tenements?|claims?|licen[cs]es?|leases?|drill(ing|holes?)?|collars?|mines?|workings"
-    r"|deposits?|occurrences?|showings?|distance_to_data)(?![a-z])",
+    r"|deposits?|occurrences?|showings?)(?![a-z])",
     re.IGNORECASE,
 )
 
@@ -38,6 +38,12 @@ def refuse_label_evidence(layers: Sequence[Layer], labels: Labels) -> None:
             f"The layer '{found[0].name}' was made from {found[1].name}, which holds the ore that the model is to find "
             f"({labels.source.name}). It would only point back at what is known. Leave it out."
         )
+
+
+def maps_the_sampling(layer: Layer) -> bool:
+    """Whether this is an interpolation's own measure of distance to its samples, which shows where people looked."""
+    name = re.sub(r"_\d+$", "", layer.name)
+    return name.endswith(("variance", "data_distance")) and any(source.role == "samples" for source in layer.sources)
 
 
 def seen_by_evidence(layers: Sequence[Layer], labels: Labels, in_3d: bool) -> list[str]:

@@ -179,6 +179,14 @@ def test_evidence_made_from_the_deposits_is_refused(quick, planted, vector, tmp_
         quick(evidence=[*planted.evidence, near.output])
 
 
+def test_kriging_variance_is_not_evidence(quick, planted, vector, tmp_path):
+    cells = np.arange(0, planted.grid.size, 37)
+    samples = vector("soil", planted.grid.centres_of(cells)[:, :2], cu=planted.signal.ravel()[cells])
+    kriged = tools.krige(samples=samples, value="cu", reference=planted.evidence[0], output=tmp_path / "k.tif")
+    model = quick(evidence=[kriged.output], model=tmp_path / "m.zip").model
+    assert [layer.name for layer in read_model(InputFile(model)).layers] == ["estimate"]
+
+
 def test_a_leak_with_no_record_is_flagged(quick, planted, raster):
     gaps = shapely.distance(shapely.points(planted.grid.centres()[:, :2]), shapely.multipoints(planted.points))
     layers = {"halo": gaps, "east": planted.grid.centres()[:, 0], "flat": 0 * gaps, "road_density": planted.noise}

@@ -100,6 +100,7 @@ def test_noise_shows_no_skill_on_clustered_deposits(tmp_path):
         evidence = ArrayStack(GRID, [Layer(name) for name in "abc"], fields)
         outcome = Study(evidence, clustered(generator, 12, 5, 200), seed=seed).run(Ensemble(), tmp_path / "o.tif")
         found.append(outcome.skill.auc.value)
+    print(f"mean AUC {np.mean(found):.3f}")
     assert 0.45 <= np.mean(found) <= 0.55
 
 

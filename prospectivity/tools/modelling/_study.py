@@ -96,6 +96,11 @@ class Study:
         cover: InputFile | None = None,
     ) -> None:
         leaks.refuse_label_evidence(evidence.layers, labels)
+        kept = [layer.name for layer in evidence.layers if not leaks.maps_the_sampling(layer)]
+        if 0 < len(kept) < len(evidence.layers):
+            left_out = ", ".join(name for name in evidence.names if name not in kept)
+            progress.info(f"Left out {left_out}: how near the samples are says where people looked, not where ore is.")
+            evidence = evidence.select(kept)
         self.seed, self._hold_out, self._block_size, self._folds, self._cover = seed, hold_out, block_size, folds, cover
         self.grid = evidence.grid
         with progress.stage(0, 0.08):
