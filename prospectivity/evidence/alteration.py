@@ -22,7 +22,8 @@ from .components import NEGLIGIBLE, Components, Moments
 from .thresholds import MAD_TO_DEVIATION
 
 BANDS = ("blue", "red", "nir", "swir1", "swir2")
-LEAST_LOADING = 0.15
+LEAST_LOADING = 0.1
+LEAST_GAP = 0.6  # between the two loadings; a component that is all contrast has 1.41
 SAMPLED_CELLS = 500_000
 LEAST_CELLS = 30
 PATCH = 32
@@ -61,7 +62,7 @@ class Analysis:
         name = mineral.name.replace("_", " ")
         if self.chosen is None:
             return (
-                f"No component qualifies as {name}: none has opposite loadings of {LEAST_LOADING} or more on "
+                f"No component qualifies as {name}: none has clearly opposite loadings on "
                 f"{mineral.reflective} and {mineral.absorbing}. Its layers are empty; try band ratios."
             )
         loading = dict(zip(mineral.bands, self.sign * self.components.loadings[self.chosen], strict=True))
@@ -87,7 +88,7 @@ def choose_component(mineral: Mineral, components: Components) -> Analysis:
         components.loadings[:, mineral.bands.index(band)] for band in (mineral.reflective, mineral.absorbing)
     )
     qualifies = (reflective * absorbing < 0) & (np.minimum(abs(reflective), abs(absorbing)) >= LEAST_LOADING)
-    qualifies &= components.shares > NEGLIGIBLE
+    qualifies &= (abs(reflective - absorbing) >= LEAST_GAP) & (components.shares > NEGLIGIBLE)
     if not qualifies.any():
         return Analysis(mineral, components, None, 0)
     chosen = int(np.where(qualifies, abs(reflective - absorbing), 0).argmax())

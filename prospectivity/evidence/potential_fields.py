@@ -17,7 +17,7 @@ from scipy import fft, ndimage
 from ..core.errors import Refusal
 from .gaps import fill_periodic
 
-MAX_CELLS = 50_000_000  # the transform needs the whole grid: about 3.5 GB at this size
+MAX_CELLS = 50_000_000  # the transform needs the whole grid: about 6 GB at this size
 MIN_CELLS = 16
 MARGIN = 0.4  # of each side's length, shared between its two ends
 TREND_CELLS = 200_000

@@ -87,6 +87,11 @@ def test_the_component_is_picked_by_loadings_whatever_its_number_and_sign(place,
     assert (analysis.chosen, analysis.sign) == (place, sign)
 
 
+def test_a_faint_contrast_does_not_qualify():
+    rows = [[0.3, 0.5, 0.5, 0.64], [-0.15, 0.2, 0.7, -0.67], [0.94, 0.02, 0, -0.34], [0.1, 0.84, -0.5, -0.2]]
+    assert choose_component(MINERALS[0], Components(np.array([4.0, 3, 2, 1]), np.array(rows))).chosen is None
+
+
 def test_it_says_so_when_no_component_qualifies(raster, tmp_path):
     bands = scene()
     bands[5] = bands[4] * 0.9

@@ -202,6 +202,8 @@ def _members(survey: Survey, groups: InputFile | None, target: str | None) -> di
         table = read_table(groups)
         columns = table.require(["element"], "the element"), table.require(["group", "factor"], "the group")
         pairs = [(name, group) for name, group in zip(*map(table.text, columns), strict=True) if name and group]
+        if not pairs:
+            raise Refusal(f"No row of {groups} has both an element and a group. Fill in its '{columns[1]}' column.")
     elif usable >= LEAST_ELEMENTS:
         pairs = list(associate(survey.elements, survey.element(target) if target else None).groups.items())
     else:
