@@ -41,7 +41,7 @@ def open_lattice(file: InputFile) -> Lattice:
     target, own = common_grid([raster]), raster.pixels.grid
     x, y = transformer(own.crs, target.crs)(*raster.outline())
     places, middle = x + 1j * y, (len(x) // 2, len(x) // 2)
-    down, across = np.gradient(places, own.rows / (len(x) - 1), own.columns / (len(x) - 1))
+    down, across = map(np.asarray, np.gradient(places, own.rows / (len(x) - 1), own.columns / (len(x) - 1)))
     even = all(np.abs(np.abs(step / step[middle]) - 1).max() < EVEN for step in (down, across))
     if even and abs(np.angle(across[middle] / down[middle]) - np.pi / 2) < EVEN:
         up = 90 - np.angle(-down[middle], deg=True)
