@@ -197,17 +197,17 @@ def _original_file(layer: QgsVectorLayer) -> dict[str, Any] | None:
     path = str(parts.get("path") or "")
     if not os.path.exists(path) or parts.get("layerId") or parts.get("geometryType"):
         return None
-    original = {"path": os.path.abspath(path)}
     if layer.providerType() == "delimitedtext":
         options = parse_qs(urlsplit(layer.source()).query)
         # The user has said which columns are coordinates, or that there is no header.
         if layer.isSpatial() or "useHeader" in options:
             return None
-        return {**original, "encoding": options["encoding"][0]} if "encoding" in options else original
-    if layer.providerType() != "ogr" or parts.get("openOptions") or parts.get("vsiPrefix"):
+        encoding = options.get("encoding", [""])[0]
+    elif layer.providerType() == "ogr" and not (parts.get("openOptions") or parts.get("vsiPrefix")):
+        encoding = provider.encoding()
+    else:
         return None
-    if provider.encoding() not in ("", "UTF-8", "System"):
-        if not path.lower().endswith(_TABLE_SUFFIXES):
-            return None
-        original["encoding"] = provider.encoding()
-    return {**original, "layer": parts["layerName"]} if parts.get("layerName") else original
+    original = {"path": os.path.abspath(path), "layer": parts.get("layerName") or None}
+    if encoding in ("", "UTF-8", "System"):
+        return original
+    return {**original, "encoding": encoding} if path.lower().endswith(_TABLE_SUFFIXES) else None

@@ -47,7 +47,10 @@ class Workflow(QgsProcessingModelAlgorithm):
 
     def checkParameterValues(self, parameters: dict[str, Any], _context: QgsProcessingContext) -> tuple[bool, str]:
         """Leave files for the tools to judge, since they read more than QGIS does."""
-        return super().checkParameterValues(parameters, QgsProcessingContext())
+        for definition in self.parameterDefinitions():
+            if not definition.checkValueIsAcceptable(parameters.get(definition.name())):
+                return False, f"{definition.description()} ({definition.name()}) is missing, or has a wrong value."
+        return True, ""
 
     def sample_parameters(self, samples: Path, results: Path, *, quick: bool = False) -> dict[str, Any]:
         """Parameters that run this on the folder that ``sample_data`` wrote, with outputs in ``results``."""

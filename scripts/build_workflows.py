@@ -7,6 +7,7 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 import headless  # noqa: F401
 from qgis.core import (
@@ -192,8 +193,12 @@ def build(name: str, folder: Path) -> None:
     model = Builder(name, workflow).build()
     # Kept in the model, so that it and its sample inputs cannot drift apart.
     model.setVariables({"sample_data": json.dumps(sample_values(workflow))})
-    if not model.toFile(str(folder / f"{name}.model3")):
-        raise SystemExit(f"{name}.model3 could not be written to {folder}.")
+    path = folder / f"{name}.model3"
+    if not model.toFile(str(path)):
+        raise SystemExit(f"{path} could not be written.")
+    # Qt orders attributes at random, which would change every line at each build.
+    ordered = ElementTree.fromstring(ElementTree.canonicalize(from_file=path))
+    path.write_text(f"<!DOCTYPE model>\n{ElementTree.tostring(ordered, 'unicode')}\n", encoding="utf-8")
 
 
 if __name__ == "__main__":

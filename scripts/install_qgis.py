@@ -1,6 +1,7 @@
 """Install a private QGIS from conda-forge into the folder given on the command line."""
 
 import asyncio
+import os
 import sys
 from pathlib import Path
 
@@ -17,3 +18,4 @@ async def install(prefix: Path) -> None:
 
 if __name__ == "__main__":
     asyncio.run(install(Path(sys.argv[1])))
+    os._exit(0)  # Rattler's threads sometimes crash the interpreter while it shuts down.

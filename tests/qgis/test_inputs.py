@@ -112,7 +112,14 @@ def test_a_vector_layers_crs_override(mines, columns_of):
 def test_a_csv_that_ogr_misreads_goes_to_the_engine_as_it_is(tmp_path, columns_of, project):
     table = tmp_path / "mines.csv"
     table.write_text("Mines of the district\n\nName;Easting;Northing\nA;500250,0;6999950,0\nB;500450,0;6999950,0\n")
-    assert columns_of(project.addMapLayer(QgsVectorLayer(str(table), "mines"))) == [2, 4]
+    assert columns_of(project.addMapLayer(QgsVectorLayer(f"{table}|layername=mines", "mines"))) == [2, 4]
+
+
+def test_a_text_layer_keeps_its_encoding(tmp_path, columns_of):
+    table = tmp_path / "mines.csv"
+    table.write_text("x,y,name\n500350,6999950,Peña\n", encoding="cp1252")
+    address = f"{QUrl.fromLocalFile(str(table)).toString()}?encoding=windows-1252&geomType=none"
+    assert columns_of(QgsVectorLayer(address, "mines", "delimitedtext")) == [3]
 
 
 def test_a_text_layer_keeps_the_coordinate_columns_that_the_user_chose(tmp_path, columns_of):

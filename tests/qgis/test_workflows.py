@@ -6,7 +6,7 @@ import pytest
 from mineral_prospectivity.processing_provider import bundle
 from mineral_prospectivity.processing_provider.provider import PROVIDER_IDS
 from mineral_prospectivity.processing_provider.workflow import DEMONSTRATIONS, workflow_file
-from qgis.core import QgsApplication, QgsRasterLayer
+from qgis.core import QgsApplication, QgsProcessingContext, QgsRasterLayer
 
 NAMES = sorted(path.stem for path in build_workflows.SPECS.glob("*_[23]d.py"))
 
@@ -20,6 +20,15 @@ def test_every_model_has_its_spec():
 def test_a_model_is_up_to_date(name, tmp_path):
     build_workflows.build(name, tmp_path)
     assert (tmp_path / f"{name}.model3").read_text() == workflow_file(name).read_text(), "run: make workflows"
+
+
+def test_a_workflow_takes_the_projects_layers_and_names_a_missing_input(samples, tmp_path, project):
+    workflow = QgsApplication.processingRegistry().algorithmById("prospectivity:district_2d")
+    parameters = workflow.sample_parameters(samples, tmp_path)
+    parameters["gravity"] = project.addMapLayer(QgsRasterLayer(parameters["gravity"])).id()
+    assert workflow.checkParameterValues(parameters, QgsProcessingContext())[0]
+    del parameters["faults"]
+    assert "Faults" in workflow.checkParameterValues(parameters, QgsProcessingContext())[1]
 
 
 @pytest.mark.parametrize("name", NAMES)
