@@ -20,6 +20,7 @@ from . import progress
 from .errors import Refusal
 
 Result = TypeVar("Result")
+_RELAYS: dict[str, Any] = {"progress": progress.advance, "info": progress.info, "warning": progress.warn}
 
 
 class Sidecar:
@@ -50,10 +51,10 @@ class Sidecar:
         while message := _receive(self._child.stdout):
             kind, content = message
             if kind == "result":
-                return content  # type: ignore[no-any-return]
+                return content
             if kind == "error":
                 raise content
-            {"progress": progress.advance, "info": progress.info, "warning": progress.warn}[kind](content)
+            _RELAYS[kind](content)
         raise Refusal("The process that ran the network ended early, perhaps for lack of memory. Use larger cells.")
 
 
