@@ -28,5 +28,7 @@ def open_case(name):
         [InputFile(path) for pattern in patterns for path in sorted((MAPS / name).glob(pattern))]
         for patterns in (numeric, categorical)
     ]
-    evidence = open_evidence(*files)
+    # Saudi's occurrences were compiled only where there is imagery, so its outline would pass for evidence.
+    mask = InputFile(MAPS / "saudi/raster/spectral/idx_silica_index.tif") if name == "saudi" else None
+    evidence = open_evidence(*files, mask=mask)
     return evidence, read_labels(evidence.grid, InputFile(MAPS / name / deposits))

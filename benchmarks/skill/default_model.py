@@ -34,7 +34,7 @@ def public(name: str, seeds: int) -> np.ndarray:
         groups = study.groups(prepared[0].reach)
         folds = study.folds(groups)
         tests = [cross_validate(p.method.fit, p.training(groups.of_rows, seed), p.ground, folds) for p in prepared]
-        shares.append([1 - test.ranks().auc for test in tests])
+        shares.append([1 - test.ranks(whole=True).auc for test in tests])
     return np.mean(shares, axis=0)
 
 

@@ -34,7 +34,9 @@ def public() -> None:
         both = [prepare(method, study.ground) for method in (KnowledgeAttention(structure), PlainAttention())]
         groups = study.groups(both[0].reach)
         knowing, plain = (
-            cross_validate(each.method.fit, each.training(groups.of_rows, 0), each.ground, study.folds(groups)).ranks()
+            cross_validate(each.method.fit, each.training(groups.of_rows, 0), each.ground, study.folds(groups)).ranks(
+                whole=True
+            )
             for each in both
         )
         gain = knowing.lead_over(plain)

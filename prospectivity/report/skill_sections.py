@@ -46,8 +46,8 @@ def how_held_out(groups: Groups, folds: int, unit: str) -> str:
     }[groups.kind]
     return (
         f"The model was fitted {folds} more times, each time hiding {hidden}, and all other labels within "
-        f"{groups.buffer:,.0f} {unit} of them. The hidden ore was then ranked among all the ground. "
-        f"Intervals come from resampling {groups.kind}."
+        f"{groups.buffer:,.0f} {unit} of them. The hidden ore was then ranked among all the ground that lies "
+        f"as far from the labels that were shown. Intervals come from resampling {groups.kind}."
     )
 
 
@@ -57,11 +57,7 @@ def add_skill(page: Page, skill: Skill, heading: str, how: str) -> None:
     curves = {"This map": skill.ranks} | {name: rival.ranks for name, rival in skill.rivals.items()}
     rows = [{"": name, **skill_row(ranks)} for name, ranks in (curves | skill.parts).items()]
     leads = [f"{name.lower()} by {with_interval(rival.lead, '+.2f')}" for name, rival in skill.rivals.items()]
-    caption = (
-        "Hidden ore is never close to the ore that was shown, so the simple rules are spared that ground. "
-        f"On what is left, this map's AUC differs from {' and from '.join(leads)}."
-    )
-    page.table(rows, caption if leads else "")
+    page.table(rows, f"This map's AUC differs from {' and from '.join(leads)}." if leads else "")
     crossing = skill.ranks.crossing()
     page.figure(
         curves_figure(curves, skill.prevalence),

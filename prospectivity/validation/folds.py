@@ -35,10 +35,11 @@ class Groups:
 
 @dataclass(frozen=True)
 class Fold:
-    """Masks over the rows of the labels. Rows in the buffer are in neither."""
+    """Masks over the rows of the labels. Rows within `buffer` of a test row are in neither."""
 
     train: np.ndarray
     test: np.ndarray
+    buffer: float = 0.0
 
 
 def make_groups(
@@ -82,7 +83,7 @@ def make_folds(labels: Labels, grid: Grid, groups: Groups, count: int, seed: int
         for number in range(tried):
             test = fold_of_group[groups.of_rows] == number
             near = KDTree(points[test]).query(points, distance_upper_bound=groups.buffer * (1 + 1e-9))[0]
-            folds.append(Fold(np.isinf(near), test))
+            folds.append(Fold(np.isinf(near), test, groups.buffer))
         if np.mean([fold.train[labels.ore].mean() for fold in folds]) >= 0.4:
             break
     folds = [fold for fold in folds if fold.train[labels.ore].any()]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -15,6 +16,7 @@ from .ranks import Ranks
 
 NEAREST, DEPTH = "Nearness to known ore", "Depth alone"
 IMPORTANCE_CELLS = 1500
+LEAST_UNSEEN = 0.2  # with less of the ground left than this, all of it is used
 
 
 @dataclass(frozen=True)
@@ -35,13 +37,29 @@ class HeldOut:
     groups: np.ndarray
     scores: Sequence[FoldScores]
 
-    def ranks(self, rows: np.ndarray | None = None, cells: Sequence[np.ndarray] | None = None) -> Ranks:
-        """Hidden ore among the ground; or only some `rows` of it, among some `cells` of the yardstick in each fold."""
+    @cached_property
+    def unseen(self) -> list[np.ndarray]:
+        """For each fold, the yardstick's cells that are as far from the training labels as hidden ore must be.
+
+        Ranking hidden ore against nearer ground too would make a model with no skill look worse than chance.
+        """
+        grid, cells = self.ground.evidence.grid, self.ground.labels.cells
+        points, masks = grid.centres_of(self.ground.yardstick.cells), []
+        for fold in (each.fold for each in self.scores):
+            near = KDTree(grid.centres_of(cells[fold.train])).query(points, distance_upper_bound=fold.buffer)[0]
+            masks.append(np.isinf(near) | (np.isinf(near).mean() < LEAST_UNSEEN))
+        return masks
+
+    def ranks(self, rows: np.ndarray | None = None, cells: np.ndarray | None = None, *, whole: bool = False) -> Ranks:
+        """Hidden ore among the unseen ground, or the `whole` of it; or only some `rows` among some `cells`."""
         labels, parts = self.ground.labels, []
-        for number, each in enumerate(self.scores):
+        for each, unseen in zip(self.scores, self.unseen, strict=True):
             wanted = (labels.ore if rows is None else labels.ore & rows)[each.fold.test]
             hidden = np.flatnonzero(each.fold.test)[wanted]
-            ground = each.yardstick if cells is None or not cells[number].any() else each.yardstick[cells[number]]
+            among = unseen | whole
+            if cells is not None:
+                among = among & cells if (among & cells).any() else cells
+            ground = each.yardstick[among[: len(each.yardstick)]]
             parts.append(Ranks.among(each.hidden[wanted], ground, labels.weights[hidden], self.groups[hidden]))
         return Ranks.pooled(parts)
 
@@ -112,7 +130,7 @@ def importance(held_out: HeldOut, layers: int) -> np.ndarray:
             hidden: Sample = ground.labelled.take(fold.test)
             found = each.model.score(hidden.followed_by(few).without(dropped))[0]  # type: ignore[union-attr]
             scores.append(FoldScores(fold, found[: len(hidden)], found[len(hidden) :]))
-        return replace(held_out, scores=scores).ranks().auc
+        return HeldOut(replace(ground, yardstick=few), held_out.groups, scores).ranks().auc
 
     whole, *rest = map_tiles(auc, [[], *([layer] for layer in range(layers))], local=True)
     return whole - np.array(rest)

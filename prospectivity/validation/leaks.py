@@ -71,10 +71,10 @@ def flag_suspects(ground: Ground) -> None:
             progress.warn(f"{name} sounds like a record of where people explored, which would not lead to new ore.")
         if labels.ore_sites < 5:
             continue
-        if known.mean() < 0.5 and np.average(present, weights=weights) > 0.9:
+        if known.mean() < 0.7 and np.average(present, weights=weights) > max(0.9, known.mean() + 0.25):
             progress.warn(
                 f"{name} covers {known.mean():.0%} of the ground but nearly all the known ore, so it may have been "
-                "surveyed around it. Its gaps were not used as evidence."
+                "surveyed around it. Consider limiting the study area to it."
             )
         if present.mean() < 0.5:
             continue

@@ -64,7 +64,7 @@ class Ranks:
         """Precision and recall at each distinct rank, where `prevalence` is the share of all cells that are ore."""
         ground, which = np.unique(self.through, return_inverse=True)
         recall = np.cumsum(np.bincount(which, self.weights if weights is None else weights))
-        recall /= recall[-1]
+        recall = recall / recall[-1]
         found = recall * prevalence
         return found / np.maximum(found + ground * (1 - prevalence), 1e-300), recall
 

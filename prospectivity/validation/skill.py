@@ -13,7 +13,7 @@ from .ranks import Estimate, Ranks
 
 @dataclass(frozen=True)
 class Rival:
-    """A rule that needs no model, on the ground beyond the buffer. `lead` is the model's AUC there less the rival's."""
+    """A rule that needs no model. `lead` is the model's AUC less the rival's."""
 
     ranks: Ranks
     lead: Estimate
@@ -54,23 +54,19 @@ NOT_MEASURED = Verdict("Skill was not measured, so nothing shows that this map c
 
 
 def measure(
-    held_out: HeldOut, rivals: dict[str, HeldOut], buffer: float, covered: tuple[np.ndarray, np.ndarray] | None = None
+    held_out: HeldOut, rivals: dict[str, HeldOut], covered: tuple[np.ndarray, np.ndarray] | None = None
 ) -> Skill:
     """Pool the folds. `covered` flags the labels' rows and the yardstick's cells that are under cover."""
-    ground = held_out.ground
-    # Hidden ore is beyond the buffer by design, so ground inside it would count against looking next to known ore.
-    beyond = [-each.yardstick > buffer for each in rivals[NEAREST].scores]
-    own = held_out.ranks(cells=beyond)
-    fair = {name: each.ranks(cells=beyond) for name, each in rivals.items()}
-    compared = {name: Rival(ranks, own.lead_over(ranks)) for name, ranks in fair.items()}
-    parts = {}
+    ground, own = held_out.ground, held_out.ranks()
+    compared = {name: Rival(each.ranks(), own.lead_over(each.ranks())) for name, each in rivals.items()}
+    parts = {"This map, with the ground near known ore too": held_out.ranks(whole=True)}
     if covered is not None:
         for name, rows, cells in (("Under cover", *covered), ("Exposed", ~covered[0], ~covered[1])):
             if cells.any():
-                parts[name] = held_out.ranks(rows, [cells] * len(beyond))
+                parts[name] = held_out.ranks(rows, cells)
     if (among_barren := held_out.ranks_among_barren()) is not None:
         parts["Among barren samples only"] = among_barren
-    return Skill.of(held_out.ranks(), len(ground.labels.known) / max(ground.cells, 1), compared, parts)
+    return Skill.of(own, len(ground.labels.known) / max(ground.cells, 1), compared, parts)
 
 
 def too_few_groups(count: int, groups: Groups) -> Verdict:

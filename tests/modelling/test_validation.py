@@ -92,7 +92,8 @@ def test_a_belt_across_the_map_is_cut_into_blocks():
     assert make_folds(labels, GRID, make_groups(labels, GRID, 12_000, 0), 5, 0)
 
 
-def test_noise_shows_no_skill_on_clustered_deposits(tmp_path):
+def test_noise_shows_no_skill_on_clustered_deposits(tmp_path, monkeypatch):
+    monkeypatch.setattr("prospectivity.models.ensemble.TREES", 4)
     found = []
     for seed in range(20):
         generator = np.random.default_rng(seed)

@@ -129,7 +129,7 @@ class Study:
 
     def judged(self, held_out: HeldOut, groups: Groups) -> tuple[Skill, Verdict]:
         folds = [each.fold for each in held_out.scores]
-        skill = measure(held_out, rivals(self.ground, groups.of_rows, folds), groups.buffer, self.covered)
+        skill = measure(held_out, rivals(self.ground, groups.of_rows, folds), self.covered)
         caveats = []
         if seen := leaks.seen_by_evidence(self.evidence.layers, self.labels, self.grid.is_3d):
             caveats.append(

@@ -75,7 +75,7 @@ def evaluate(
     if folds := make_folds(ore, grid, groups, 10, 0):
         fixed = [FoldScores(fold, values[fold.test], ground.yardstick.values[0]) for fold in folds]
         simple = rivals(ground, groups.of_rows, folds)
-        compared = measure(HeldOut(ground, groups.of_rows, fixed), simple, groups.buffer).rivals
+        compared = measure(HeldOut(ground, groups.of_rows, fixed), simple).rivals
     parts = _by_cover(scores, cover, ore, values, groups.of_rows) if cover else {}
     skill = Skill.of(ranks, len(ore.known) / (cells + len(ore.known)), compared, parts)
     verdict = judge(skill, "The score", "known ore" if grid.is_3d else "these deposits")
