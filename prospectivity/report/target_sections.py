@@ -51,7 +51,9 @@ def _scene(grid: Grid, labels: Labels | None, zones: Sequence[Zone]) -> Any:
     if labels is not None and labels.drilled:
         for site in np.unique(labels.sites):
             path = grid.centres_of(labels.cells[labels.sites == site])
-            holes[str(site)] = path[np.argsort(path[:, np.ptp(path, axis=0).argmax()])]
+            middle = path.mean(axis=0)  # voxel centres zigzag, so draw the line that fits them
+            along = np.linalg.svd(path - middle, full_matrices=False)[2][0]
+            holes[str(site)] = middle + np.outer(np.quantile((path - middle) @ along, [0, 1]), along)
     return scene_figure(grid, new[:NUMBERED], known_ore=known[: NUMBERED // 2], holes=holes)
 
 

@@ -35,16 +35,22 @@ def default_size(grid: Grid, ground_cells: int) -> int:
 
 
 def find_zones(
-    score: Stack, overview: ArrayStack, threshold: float, known: np.ndarray, smallest: int, largest: int
+    score: Stack,
+    overview: ArrayStack,
+    threshold: float,
+    known: np.ndarray,
+    smallest: int,
+    largest: int,
+    margin: float = 0,
 ) -> list[Zone]:
     """Zones of cells that score at least `threshold`, best first.
 
-    In 3D, known ore and the voxels that touch it form zones of their own, so new ground is never lumped with it.
+    In 3D, known ore and the voxels within `margin` of it form zones of their own, apart from new ground.
     """
     grid = score.grid
     cells, scores = _above(score, threshold)
     order = np.lexsort((-_surroundings(overview, grid, cells, largest), -scores))
-    apart = np.isin(cells, _with_neighbours(known, grid)) if grid.is_3d else np.zeros(len(cells), bool)
+    apart = _near(cells, known, grid, margin) if grid.is_3d else np.zeros(len(cells), bool)
     owner = _grow(cells, order, apart, np.array(grid.shape), largest)[order]
     order, owner = order[owner >= 0], owner[owner >= 0]
     if not len(order):
@@ -103,11 +109,15 @@ def _surroundings(overview: ArrayStack, grid: Grid, cells: np.ndarray, largest: 
     return np.concatenate([map_coordinates(smooth, at, order=1, mode="nearest") for at in places])
 
 
-def _with_neighbours(cells: np.ndarray, grid: Grid) -> np.ndarray:
-    for axis, stride in enumerate((grid.rows * grid.columns, grid.columns, 1)):
-        index = cells // stride % grid.shape[axis]
-        cells = np.unique([*(cells, cells - stride * (index > 0), cells + stride * (index < grid.shape[axis] - 1))])
-    return cells
+def _near(cells: np.ndarray, known: np.ndarray, grid: Grid, margin: float) -> np.ndarray:
+    """Which cells touch the known ore, or lie within `margin` of it."""
+    from scipy.spatial import KDTree
+
+    reach = np.maximum(margin, grid.spacing[::-1])
+    tree = KDTree(grid.centres_of(known) / reach)
+    parts = np.array_split(cells, 1 + len(cells) // 2**20)
+    gaps = [tree.query(grid.centres_of(part) / reach, p=np.inf, distance_upper_bound=1.001)[0] for part in parts]
+    return np.isfinite(np.concatenate(gaps))
 
 
 @njit(cache=True, nogil=True)

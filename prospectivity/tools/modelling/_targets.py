@@ -9,6 +9,7 @@ import numpy as np
 
 from ...core import progress
 from ...core.errors import Refusal
+from ...core.grid import Grid
 from ...core.resample import coarsened
 from ...core.stack import ArrayStack, Stack
 from ...models.labels import Labels
@@ -85,7 +86,8 @@ class ScoreMap:
 
         largest = largest or max(zones.default_size(self.grid, self.ground_cells), smallest or 0)
         known = labels.known if labels else np.empty(0, int)
-        found = zones.find_zones(self.score, self.overview, threshold, known, smallest or 1 + largest // 40, largest)
+        least, margin = smallest or 1 + largest // 40, _between_holes(labels, self.grid) if labels else 0
+        found = zones.find_zones(self.score, self.overview, threshold, known, least, largest, margin)
         found = [zone for zone in found if len(zone.cells) >= (smallest or 0)]
         listed = targets.best_of_each_class(found, count)
         if not listed:
@@ -98,6 +100,18 @@ class ScoreMap:
         flags = self.stack.select(extras) if extras else None
         table = targets.describe(listed, self.grid, known, explainer=explainer, holes=holes, flags=flags)
         return TargetList(listed, table, threshold, float((self.sorted_scores >= threshold).mean()), len(found))
+
+
+def _between_holes(labels: Labels, grid: Grid) -> float:
+    """The usual gap between holes in ore. Rock that close to an intercept is the same body, not a new find."""
+    from scipy.spatial import KDTree
+
+    if not (grid.is_3d and labels.drilled and labels.ore_sites >= 5):
+        return 0
+    points = grid.centres_of(labels.cells[labels.ore])
+    hole = np.unique(labels.sites[labels.ore], return_inverse=True)[1]
+    intercepts = np.column_stack([np.bincount(hole, axis) for axis in points.T]) / np.bincount(hole)[:, None]
+    return 0.75 * float(np.median(KDTree(intercepts).query(intercepts, 2)[0][:, 1]))
 
 
 def _a_cell_for_each_deposit(labels: Labels, zones: "list[Zone]") -> np.ndarray:

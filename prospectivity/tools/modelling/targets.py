@@ -58,7 +58,7 @@ def targets(
 
     Class A targets hold known ore, and class B are new ground. The threshold is where the prediction-area curves
     cross, unless you give a score or a share of ground; with no deposits it is the best 5%. A zone larger than the
-    limit is cut back to its best cores. In 3D, known ore and the voxels that touch it are kept apart from new ground.
+    limit is cut back to its best cores. In 3D, known ore and the rock between its holes are kept apart from new ground.
 
     Parameters
     ----------
