@@ -150,8 +150,11 @@ def _fit_trees(design: np.ndarray, ore: np.ndarray, weights: np.ndarray, in_3d: 
     """Trees with chosen splits find narrow bands, such as a lode beside a fault. Random splits suit diffuse halos."""
     from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 
-    chosen = TREES if in_3d else TREES // 2
-    forest = RandomForestClassifier(chosen, min_weight_fraction_leaf=0.03, bootstrap=False, random_state=seed)
+    # Voxel evidence has many layers that merely mark position, which a split should be free to pass over.
+    chosen, tried = (TREES, 0.5) if in_3d else (TREES // 2, "sqrt")
+    forest = RandomForestClassifier(
+        chosen, min_weight_fraction_leaf=0.03, max_features=tried, bootstrap=False, random_state=seed
+    )
     forest.fit(design, ore, weights)
     if chosen < TREES:
         extra = ExtraTreesClassifier(
