@@ -65,7 +65,9 @@ def main() -> NoReturn:
     except Refusal as refusal:
         channel({"event": "error", "message": str(refusal)})
         _abandon(1)
-    _abandon(0) if channel.events else sys.exit(0)
+    if channel.events:
+        _abandon(0)
+    sys.exit(0)
 
 
 def _run(name: str, arguments: Sequence[str]) -> dict[str, Any]:

@@ -65,7 +65,7 @@ def track(items: Iterable[Item], total: int | None = None) -> Iterator[Item]:
     """Iterate, reporting progress after each item."""
     if total is None:
         items = items if isinstance(items, Sized) else list(items)
-        total = len(items)  # type: ignore[arg-type]
+        total = len(items)
     for done, item in enumerate(items, 1):
         yield item
         advance(done / max(total, done))

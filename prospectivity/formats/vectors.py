@@ -148,7 +148,7 @@ def _placed(file: InputFile, table: Table, geometries: np.ndarray, own: str | No
 def _table_samples(file: InputFile, table: Table, grid: Grid | None) -> Samples:
     found = table.coordinates()
     points = np.column_stack([found.x, found.y, np.full(len(table), np.nan) if found.z is None else found.z])
-    present = np.isfinite(points[:, :2]).all(axis=1)
+    present = np.isfinite(points[:, 0] + points[:, 1])
     _report_unplaced(file, present, "coordinates")
     points = points[present]
     own = crs_module.as_wkt(file.crs or ("EPSG:4326" if found.geographic else None))

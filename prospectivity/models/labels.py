@@ -1,6 +1,8 @@
 """What is known: the cells that hold ore, and those that drilling has shown to be barren. All else is unknown."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -59,9 +61,13 @@ class Labels:
 
     def take(self, rows: np.ndarray) -> "Labels":
         """Some rows; `known` stays whole."""
-        return replace(
-            self, **{name: getattr(self, name)[rows] for name in ("cells", "ore", "sites", "weights", "response")}
-        )
+        return self._with_rows(lambda name: getattr(self, name)[rows])
+
+    def followed_by(self, barren: "Labels") -> "Labels":
+        return self._with_rows(lambda name: np.append(getattr(self, name), getattr(barren, name)))
+
+    def _with_rows(self, column: Callable[[str], Any]) -> "Labels":
+        return replace(self, **{name: column(name) for name in ("cells", "ore", "sites", "weights", "response")})
 
     def thinned(self) -> "Labels":
         """About `MOST_ROWS` rows of ore and as many barren, at most, with every site and its total weight kept."""

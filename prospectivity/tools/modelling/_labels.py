@@ -102,9 +102,9 @@ def _from_features(file: InputFile, grid: Grid, weight: str | None) -> Labels:
     parts, weights = parts[counted], weights[counted]
     points = shapely.get_dimensions(parts) == 0
     cells, sites = [grid.locate(shapely.get_coordinates(parts[points]))], [np.flatnonzero(points)]
-    for site in np.flatnonzero(~points):
-        cells.append(_cells_under(parts[site], grid))
-        sites.append(np.full(len(cells[-1]), site))
+    for part in np.flatnonzero(~points):
+        cells.append(_cells_under(parts[part], grid))
+        sites.append(np.full(len(cells[-1]), part))
     cell, site = np.concatenate(cells), np.concatenate(sites)
     cell, site = cell[cell >= 0], site[cell >= 0]
     sizes = np.bincount(site, minlength=len(parts))
@@ -155,7 +155,7 @@ def _from_samples(
     _, first, row = np.unique(sites * grid.size + cells if hole else cells, return_index=True, return_inverse=True)
     if grid.is_3d:
         length = np.maximum(length, 1e-9)
-        response = np.bincount(row, grade * length) / np.bincount(row, length)
+        response: np.ndarray = np.bincount(row, grade * length) / np.bincount(row, length)
     else:
         response = np.full(len(first), -np.inf)
         np.maximum.at(response, row, grade)
@@ -174,9 +174,7 @@ def _from_samples(
 def _with_barren(labels: Labels, file: InputFile, grid: Grid) -> Labels:
     barren = _from_samples(file, grid, None, None, None)
     barren = barren.take(~np.isin(barren.cells, labels.known))
-    added = {"ore": ~barren.ore, "sites": barren.sites + labels.sites.max() + 1}
-    names = ("cells", "ore", "sites", "weights", "response")
-    return replace(labels, **{n: np.append(getattr(labels, n), added.get(n, getattr(barren, n))) for n in names})
+    return labels.followed_by(replace(barren, ore=~barren.ore, sites=barren.sites + labels.sites.max() + 1))
 
 
 def _from_solid(file: InputFile, grid: Grid) -> Labels:
@@ -199,7 +197,7 @@ def _from_raster(file: InputFile, grid: Grid, cutoff: float | None) -> Labels:
     own = common_grid([raster])
     if grid.is_3d != own.is_3d:
         raise Refusal(f"{file} and the evidence must both be maps, or both voxel models.")
-    lowest = np.finfo(np.float32).tiny if cutoff is None else -np.inf
+    lowest = float(np.finfo(np.float32).tiny) if cutoff is None else -np.inf
     if cutoff is None and own.cell_area_km2 < 1.01 * grid.cell_area_km2:
         # Resampling a finer raster could pass over a deposit of one cell.
         from ...core.crs import transformer
