@@ -1,4 +1,4 @@
-"""An epoch on receptive fields against one on the full graph. With --scale, the tool on 10 million cells instead."""
+"""An epoch on receptive fields against one on the full graph, and the whole tool on 10 million cells."""
 
 import sys
 import tempfile
@@ -71,4 +71,5 @@ def at_scale(folder: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
-        at_scale(Path(temporary)) if "--scale" in sys.argv else against_full_graph()
+        against_full_graph()
+        at_scale(Path(temporary))

@@ -1,4 +1,4 @@
-"""Weights of evidence from files to posterior, against EIS Toolkit. With --scale, very large grids instead."""
+"""Weights of evidence from files to posterior, against EIS Toolkit."""
 
 import sys
 import tempfile
@@ -9,7 +9,7 @@ from _timing import ROOT, report, run_tool
 
 sys.path += [str(ROOT), str(ROOT / "benchmarks" / "cases")]
 
-from _maps import write_deposits, write_layers, write_voxels
+from _maps import write_deposits, write_layers
 
 LAYERS, CLASSES = 10, 20
 PEER = """
@@ -45,20 +45,6 @@ def against_peer(folder: Path) -> None:
     report("Weights of evidence: 10 layers, 4 million cells", seconds, NAME, peer_seconds, 5, note=note)
 
 
-def at_scale(folder: Path) -> None:
-    outputs = {"output": folder / "out.tif", "report": folder / "report.html", "targets": folder / "targets.gpkg"}
-
-    def measure(size: str, layers: list[Path], deposits: Path) -> None:
-        run = run_tool("woe", evidence=layers, deposits=deposits, **outputs)
-        note = "With validation, targets and report."
-        report(f"Weights of evidence: 10 layers, {size}", run.seconds, peak_mb=run.peak_mb, limit_mb=2048, note=note)
-
-    for side in (3162, 10_000):
-        size = f"{side**2 / 1e6:.0f} million cells"
-        measure(size, write_layers(folder, side, LAYERS), write_deposits(folder, side, LAYERS))
-    measure("20 million voxels", *write_voxels(folder, 500, 80, LAYERS))
-
-
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
-        (at_scale if "--scale" in sys.argv else against_peer)(Path(temporary))
+        against_peer(Path(temporary))
