@@ -71,3 +71,8 @@ def decimal_marks(cells: Iterable[str]) -> set[str]:
             if len(readings) == 1:
                 marks.add(readings[0])
     return marks
+
+
+def for_reading(number: float) -> str:
+    """Three significant figures, or the whole number with grouped thousands from 1,000 up."""
+    return f"{number:,.0f}" if abs(number) >= 1000 else f"{number:.3g}"

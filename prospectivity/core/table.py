@@ -76,6 +76,11 @@ class Coordinates:
     geographic: bool
     columns: tuple[str, ...]
 
+    @property
+    def points(self) -> NDArray[np.float64]:
+        """A new (n, 3) array, with NaN for z where the table has none."""
+        return np.column_stack([self.x, self.y, np.full(len(self.x), np.nan) if self.z is None else self.z])
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
@@ -224,6 +229,10 @@ class Table:
             place = self.place(int(np.isnan(values).argmax()), column)
             raise Refusal(f"{place} has no value. Fill it in or delete the row.")
         return values
+
+    def plain(self, column: str) -> NDArray[Any]:
+        """A column as numbers if it holds only amounts, and otherwise as text."""
+        return self.numbers(column) if self.is_numeric(column) and not is_identifier(column) else self.text(column)
 
     def read_cells(self, column: str, codes: NDArray[np.intp], cells: Sequence[Any]) -> NDArray[np.float64]:
         """Read the cells from :meth:`distinct` as numbers, NaN where they are not.

@@ -9,6 +9,7 @@ import numpy as np
 from ..core import crs as crs_module
 from ..core import progress
 from ..core.errors import Refusal
+from ..core.geodesy import true_north
 from ..core.table import Table
 from . import columns as headers
 from .assays import is_no_data_code
@@ -191,10 +192,7 @@ def _true_north(holes: Holes) -> np.ndarray:
     """The grid azimuth of true north at each collar."""
     if holes.crs is None:
         raise Refusal("Azimuths from true north need the collars' CRS. Set crs, or add the angle to the correction.")
-    x, y = holes.collars[:, :2].T
-    longitude, latitude = crs_module.transformer(holes.crs, "EPSG:4326")(x, y)
-    east, north = crs_module.transformer("EPSG:4326", holes.crs)(longitude, latitude + 1e-4)
-    return np.degrees(np.arctan2(east - x, north - y))
+    return true_north(holes.collars[:, 0], holes.collars[:, 1], holes.crs)
 
 
 def _depth_scale(depth_headers: list[tuple[Table, str]], collars: Collars, depth_unit: DepthUnit) -> float:

@@ -10,7 +10,7 @@ import pandas as pd
 from ..core import progress
 from ..core.errors import Refusal
 from ..core.numerals import word
-from ..core.table import Table, is_identifier
+from ..core.table import Table
 from ..spectra import naming
 from ..spectra.batch import in_nanometres
 from ..spectra.features import FEATURES
@@ -70,12 +70,7 @@ def write_core_samples(path: Path, frame: pd.DataFrame, crs: str | None) -> None
 
 def plain_frame(table: Table) -> pd.DataFrame:
     """A table's columns as numbers where they all are, and otherwise as text."""
-    return pd.DataFrame(
-        {
-            name: table.numbers(name) if table.is_numeric(name) and not is_identifier(name) else table.text(name)
-            for name in table.columns
-        }
-    )
+    return pd.DataFrame({name: table.plain(name) for name in table.columns})
 
 
 def _crs_of(file: InputFile) -> str | None:

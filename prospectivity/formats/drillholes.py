@@ -44,7 +44,7 @@ def read_collars(
             points[:, 2] = table.numbers(column, lenient=True)
     else:
         found = table.coordinates(x, y, z, lenient=True)
-        points = np.column_stack([found.x, found.y, np.full(len(table), np.nan) if found.z is None else found.z])
+        points = found.points
         unit = stated_unit(table, found.columns[0])
         if found.geographic and not crs_module.is_geographic(own or crs):
             own = crs_module.as_wkt("EPSG:4326")

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import shapely
 
-from ..core import crs as crs_module
 from ..core.errors import Refusal
+from ..core.geodesy import reprojected
 from ..core.table import Table
 from ..drilling.desurvey import ranges
 from ..surfaces.mesh import triangulate
@@ -26,8 +26,7 @@ class Shapes:
     crs: str | None
 
     def in_crs(self, crs: str | None) -> "Shapes":
-        x, y = crs_module.transformer(self.crs, crs)(self.vertices[:, 0], self.vertices[:, 1])
-        return replace(self, vertices=np.column_stack([x, y, self.vertices[:, 2]]), crs=crs or self.crs)
+        return replace(self, vertices=reprojected(self.vertices, self.crs, crs), crs=crs or self.crs)
 
 
 def read_shapes(file: InputFile) -> Shapes:

@@ -140,7 +140,6 @@ class Method(ABC):
     name: ClassVar[str]
     title: ClassVar[str]
     needs_response: ClassVar[bool] = False
-    uses_torch: ClassVar[bool] = False
 
     def settings(self, evidence: Stack, background: Sample, ground_cells: int) -> State:
         """Label-free choices, such as scales and class breaks. They are saved with the model."""

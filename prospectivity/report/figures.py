@@ -32,6 +32,14 @@ def new_figure(
     return figure, figure.subplots(rows, columns, **options)
 
 
+def logarithmic(axes: Any, along: str) -> None:
+    """Put "x" or "y" on a log scale with plain labels. matplotlib's own are mathematical text, which is off here."""
+    axes.set(**{f"{along}scale": "log"})
+    axis = getattr(axes, f"{along}axis")
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter("")
+
+
 def draw_map(axes: Any, grid: Grid, plan: np.ndarray, label: str, **options: Any) -> None:
     """Draw (rows, columns) values in map coordinates, with a colour bar. `options` go to `imshow`."""
     west, south, east, north = grid.bounds

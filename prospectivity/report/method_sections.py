@@ -9,7 +9,7 @@ import numpy as np
 from ..validation.confusion import CALLS, Confusion
 from ..validation.held_out import FoldScores
 from ..validation.learning_curve import learning_curve
-from .figures import new_figure
+from .figures import logarithmic, new_figure
 from .page import Page
 
 # A run's `training`, its `model`, its `held_out` scores if it was tested, and the method in `prepared`.
@@ -83,10 +83,10 @@ def add_validation_curve(page: Page, outcome: Outcome) -> None:
     figure, axes = new_figure(size=(8.8, 3))
     for width in np.unique(search[:, 1]):
         penalties, _, seen, hidden = search[search[:, 1] == width].T
-        (line,) = axes.semilogx(penalties, hidden, "o-", label=f"Gamma x {width:g}")
-        axes.semilogx(penalties, seen, "--", color=line.get_color(), linewidth=0.9)
+        (line,) = axes.plot(penalties, hidden, "o-", label=f"Gamma x {width:g}")
+        axes.plot(penalties, seen, "--", color=line.get_color(), linewidth=0.9)
     axes.plot(penalty, search[:, 3].max(), "o", color="black", markersize=11, fillstyle="none", label="Chosen")
-    axes.xaxis.set_major_formatter("{x:g}")
+    logarithmic(axes, "x")
     axes.set(xlabel="Penalty C", ylabel="AUC")
     figure.legend(loc="outside right center")
     page.figure(figure, f"Solid on held-out groups, dashed in training. Chosen: C {penalty:g}, gamma x {factor:g}.")

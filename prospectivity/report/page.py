@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 import jinja2
 
+from ..core.numerals import for_reading
 from ..core.run import current_run
 
 MOST_ROWS = 200
@@ -82,6 +83,5 @@ def _cell(value: Any) -> str:
     if isinstance(value, Integral):
         return f"{value:,}"
     if isinstance(value, Real):
-        number = float(value)
-        return "" if math.isnan(number) else f"{number:,.0f}" if abs(number) >= 1000 else f"{number:.3g}"
+        return "" if math.isnan(value) else for_reading(float(value))
     return "" if value is None else str(value)

@@ -7,7 +7,7 @@ import numpy as np
 from ..validation.folds import Groups
 from ..validation.ranks import TOP_SHARES, Estimate, Ranks
 from ..validation.skill import Skill
-from .figures import COLOURS, new_figure
+from .figures import COLOURS, logarithmic, new_figure
 from .page import Page
 
 SHARES = np.unique(np.concatenate([np.linspace(0, 1, 201), np.geomspace(1e-4, 0.05, 40)]))
@@ -86,8 +86,7 @@ def curves_figure(curves: dict[str, Ranks], prevalence: float) -> Any:
     area.secondary_yaxis("right", functions=(lambda y: 100 - y, lambda y: 100 - y)).set_ylabel("Ground above (grey, %)")
     success.set(title="Success rate (ROC)", xlabel="Ground searched, best first (%)", ylabel="Ore found (%)")
     area.set(title="Prediction-area", xlabel="Threshold (percentile of score)", ylabel="Ore above (%)")
-    precision.set(title="Precision-recall", xlabel="Recall", ylabel="Precision", yscale="log", xlim=(0, 1))
-    precision.yaxis.set_major_formatter("{x:g}")
-    precision.yaxis.set_minor_formatter("")
+    precision.set(title="Precision-recall", xlabel="Recall", ylabel="Precision", xlim=(0, 1))
+    logarithmic(precision, "y")
     figure.legend(loc="outside lower center", ncols=4)
     return figure

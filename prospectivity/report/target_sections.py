@@ -11,6 +11,7 @@ from matplotlib.colors import BoundaryNorm
 
 from ..core.grid import Grid
 from ..core.stack import ArrayStack
+from ..core.summaries import mid_ranks
 from ..models.labels import Labels
 from ..targeting.outlines import faces, footprint
 from ..targeting.zones import Zone
@@ -62,7 +63,7 @@ def map_figure(overview: ArrayStack, grid: Grid, labels: Labels | None, zones: S
     ordered = np.sort(values[~np.isnan(values)])
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         best = np.nanmax(values, axis=0)
-    middle = (np.searchsorted(ordered, best, "left") + np.searchsorted(ordered, best, "right")) / 2
+    middle = mid_ranks(best, ordered)
     west, south, east, north = grid.bounds
     figure, axes = new_figure(size=(8.8, float(np.clip(7.2 * (north - south) / (east - west) + 0.8, 3, 8.5))))
     shading = {"cmap": colormaps["viridis"], "norm": BoundaryNorm(STEPS, 256)}

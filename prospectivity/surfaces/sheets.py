@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.errors import Refusal
+from ..core.summaries import group_means
 from ..drilling.intervals import Intervals
 from .mesh import Mesh, from_lattice
 
@@ -98,7 +99,7 @@ def sheet_through(
     # Twinned holes would force a cliff into the spline, so they are averaged.
     twin = np.array([min(near) for near in KDTree(local[:, :2]).query_ball_point(local[:, :2], step / 10)])
     group = np.unique(twin, return_inverse=True)[1]
-    local = np.column_stack([np.bincount(group, axis) for axis in local.T]) / np.bincount(group)[:, None]
+    local = group_means(local, group)
 
     margin = _LATTICE * step / 10 if margin is None else margin
     outline = shapely.multipoints(local[:, :2]).convex_hull.buffer(margin, quad_segs=4)

@@ -82,8 +82,6 @@ class Networks(Model):
 
 
 class NetworkMethod(Method):
-    uses_torch = True
-
     @abstractmethod
     def view(self, settings: State) -> View: ...
 

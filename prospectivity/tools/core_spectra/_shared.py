@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from ...spectra.cleaning import Cleaned
 
 SamplesOut = Annotated[Path, Options(kind="table_out", extensions=("csv", "xlsx", "gpkg"))]
-_INTERVAL_COLUMNS = ("hole_id", "depth_from", "depth_to", "length", "x", "y", "z")
 
 
 def measure_files(
@@ -86,6 +85,7 @@ def tie_to_holes(
 
 
 def _located(frame: "pd.DataFrame", file: InputFile) -> tuple["pd.DataFrame", str | None]:
+    from ...drilling.intervals import POSITION_COLUMNS
     from ...formats.core_samples import plain_frame
     from ...formats.drillholes import read_holes
     from ...formats.tables import read_table
@@ -111,7 +111,7 @@ def _located(frame: "pd.DataFrame", file: InputFile) -> tuple["pd.DataFrame", st
     row = order[np.searchsorted(keys[order], hole + 1j * np.nan_to_num(depths), side="right") - 1]
     top, bottom = intervals["depth_from"].to_numpy(float)[row], intervals["depth_to"].to_numpy(float)[row]
     inside = placed & (keys[row].real == hole) & (top <= depths) & (depths <= bottom)
-    taken = {name.casefold() for name in (*frame.columns, *_INTERVAL_COLUMNS)}
+    taken = {name.casefold() for name in (*frame.columns, *POSITION_COLUMNS)}
     data = intervals[[name for name in intervals if name.casefold() not in taken]]
     return frame.join(data.reindex(np.where(inside, row, -1)).set_axis(frame.index)), holes.crs
 

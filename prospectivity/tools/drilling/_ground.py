@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...core import crs as crs_module
+from ...core.geodesy import reprojected
 from ...core.grid import Grid, Window
 from ...core.projection import projected
 from ...core.stack import ComputedStack, Stack
@@ -18,8 +18,7 @@ NEAREST_COLLARS = 6
 def elevations(dem: InputFile, points: np.ndarray, crs: str | None) -> np.ndarray:
     """The value of the DEM's cell under each point, or NaN."""
     ground = open_stack(dem).take([0])
-    x, y = crs_module.transformer(crs, ground.grid.crs)(points[:, 0], points[:, 1])
-    return ground.sample(ground.grid.plan.locate(np.column_stack([x, y])))[0].astype(float)
+    return ground.sample(ground.grid.plan.locate(reprojected(points[:, :2], crs, ground.grid.crs)))[0].astype(float)
 
 
 def from_map(ground: Stack, *, extended: bool = False) -> Ground:

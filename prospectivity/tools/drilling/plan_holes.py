@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 
-from ...core import crs as crs_module
 from ...core import progress
 from ...core.errors import Refusal
+from ...core.geodesy import reprojected
 from ...core.grid import Grid
 from ...core.stack import Stack
 from ...formats.files import InputFile
@@ -121,7 +121,8 @@ def plan_holes(
     drilled = collars = np.empty((0, 3))
     if drillholes:
         holes = read_holes(drillholes)
-        drilled, collars = (_moved(each, holes.crs, grid) for each in (holes.points(grid.cell_size / 4), holes.collars))
+        drilled = reprojected(holes.points(grid.cell_size / 4), holes.crs, grid.crs)
+        collars = reprojected(holes.collars, holes.crs, grid.crs)
     names, cells, values = _target_voxels(targets, scores, top, include_known)
     lowest = min(float(each.min()) for each in values)
     # Scores such as log odds may be negative, and every target voxel is worth something.
@@ -138,10 +139,6 @@ def plan_holes(
     _write(plan, names, floor, grid, output, table)
     total, untested = sum(hole.length for hole in plan), sum(hole.untested_length for hole in plan)
     return Planned(len(plan), total, untested, len(reached))
-
-
-def _moved(points: np.ndarray, crs: str | None, grid: Grid) -> np.ndarray:
-    return np.column_stack([*crs_module.transformer(crs, grid.crs)(points[:, 0], points[:, 1]), points[:, 2]])
 
 
 def _target_voxels(

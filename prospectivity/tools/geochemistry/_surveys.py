@@ -10,7 +10,7 @@ import numpy as np
 
 from ...core import progress
 from ...core.grid import Grid
-from ...core.table import Table, is_identifier
+from ...core.table import Table
 from ...formats.files import InputFile
 from .._types import Field, Options
 
@@ -73,11 +73,7 @@ def write_samples(path: Path, survey: Survey, columns: Mapping[str, Any], withou
     from ...formats.vectors import write_features
 
     table, samples, taken = survey.table, survey.samples, {name.casefold() for name in (*columns, "geometry")}
-    own = {
-        name: table.numbers(name) if table.is_numeric(name) and not is_identifier(name) else table.text(name)
-        for name in table.columns
-        if name not in without and name.casefold() not in taken
-    }
+    own = {name: table.plain(name) for name in table.columns if name not in without and name.casefold() not in taken}
     frame = pd.DataFrame(own | dict(columns))
     if samples is not None:
         points = shapely.points(np.array(samples.points[:, : 2 + samples.has_z]))

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...core.crs import transformer
+from ...core.geodesy import true_north
 from ...core.grid import Grid
 from ...core.stack import Stack
 from ...formats.files import InputFile
@@ -56,6 +57,5 @@ def _true_north(grid: Grid) -> float:
 
     if grid.crs is None or not pyproj.CRS(grid.crs).is_projected:
         return 0.0
-    projection = pyproj.Proj(grid.crs)
     x, y = np.reshape(grid.bounds, (2, 2)).mean(axis=0)
-    return -float(projection.get_factors(*projection(x, y, inverse=True)).meridian_convergence)
+    return float(true_north(x, y, grid.crs))

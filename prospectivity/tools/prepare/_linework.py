@@ -17,6 +17,11 @@ Strike = Annotated[float, Options(minimum=0, maximum=360)]
 GAP = 0.02
 
 
+def strike_suffix(start: float | None, end: float | None) -> str:
+    """The part of a layer's name that tells its range of strikes."""
+    return "" if start is None else f"_{start:g}_to_{end:g}"
+
+
 def chosen_geometry(
     file: InputFile, grid: Grid, *, only_contacts: bool, field: str | None, strikes: tuple[float | None, float | None]
 ) -> tuple[np.ndarray, Source]:

@@ -8,7 +8,7 @@ from ...core.errors import Refusal
 from ...core.stack import Layer
 from .._declare import tool
 from .._types import Advanced, Field, Length, Options, Raster, RasterOut, Vector
-from ._linework import Strike, chosen_geometry
+from ._linework import Strike, chosen_geometry, strike_suffix
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,6 @@ def density(
     ----------
     features
         Features. Points, lines or polygons, in any CRS.
-    reference
-        Reference grid. A raster whose CRS, extent and cells to use.
     of
         Density of. Auto takes points for a point layer, and otherwise lines and polygons' outlines. Intersections are
         where lines cross or one ends on another. Contacts are the boundaries between different units.
@@ -92,7 +90,7 @@ def density(
     progress.info(f"Density of {len(chosen):,} {of} within {radius:g} {grid.unit}.")
     measure, unit = (line_density, "km/km²") if chosen is lines else (point_density, "per km²")
     part = {"intersections": "_intersection", "contacts": "_contact"}.get(of, "")
-    strike = "" if strike_from is None else f"_{strike_from:g}_to_{strike_to:g}"
+    strike = strike_suffix(strike_from, strike_to)
     layer = Layer(f"{features.name}{part}{strike}_density", sources=(source,), unit=unit)
     write_stack(output, target.clip(measure(chosen, grid, layer, radius, kernel)))
     return Density(layer.name, radius, unit)

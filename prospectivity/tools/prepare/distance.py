@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from ...core.stack import Layer
 from .._declare import tool
 from .._types import Field, Options, Raster, RasterOut, Vector
-from ._linework import Strike, chosen_geometry
+from ._linework import Strike, chosen_geometry, strike_suffix
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,6 @@ def distance(
     ----------
     features
         Features. Points, lines or polygons, in any CRS.
-    reference
-        Reference grid. A raster whose CRS, extent and cells to use.
     measure_to
         Measure to. With features, the distance is zero inside polygons. With outlines, it grows inwards too. Contacts
         are the boundaries between different units, without the edge of the map.
@@ -68,7 +66,7 @@ def distance(
     if measure_to == "outlines":
         geometries = outlines(geometries)
     part = {"features": "", "outlines": "_outline", "contacts": "_contact"}[measure_to]
-    strike = "" if strike_from is None else f"_{strike_from:g}_to_{strike_to:g}"
+    strike = strike_suffix(strike_from, strike_to)
     layer = Layer(f"{features.name}{part}{strike}_distance", sources=(source,), unit=target.grid.unit, style="reversed")
     write_stack(output, target.clip(distance_stack(geometries, target.grid, layer)))
     return Measured(layer.name)

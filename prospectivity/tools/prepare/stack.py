@@ -44,10 +44,6 @@ def stack(
         other features give the distance to them.
     categorical
         Categorical layers. Rasters of class codes, or polygons such as geology.
-    fields
-        Polygon fields. The attributes to use; not needed where a layer has just one text field.
-    reference
-        Reference grid. A raster whose CRS, extent and cells to use.
     cell_size
         Cell size. In the unit of the grid's CRS; metres if the layers are in degrees.
     mask

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...core import crs as crs_module
 from ...core.blocks import coded
+from ...core.geodesy import reprojected
 from ...core.stack import Layer
 from ...formats.drillholes import read_holes
 from ...formats.files import InputFile
@@ -18,7 +18,7 @@ def read_drilling(file: InputFile, value: str | None, crs: str | None) -> Drilli
     holes = read_holes(file)
 
     def placed(points: np.ndarray) -> np.ndarray:
-        return np.column_stack([*crs_module.transformer(holes.crs, crs)(points[:, 0], points[:, 1]), points[:, 2]])
+        return reprojected(points, holes.crs, crs)
 
     hole, vertices = holes.traces()
     starts = np.flatnonzero(hole[1:] == hole[:-1])

@@ -32,8 +32,6 @@ def drape(
         Numeric maps. Rasters, stacks or features, as in the stack tool.
     categorical
         Categorical maps. Rasters of class codes, or polygons such as geology.
-    fields
-        Polygon fields. The attributes to use; not needed where a layer has just one text field.
     reference
         Voxel grid.
     output

@@ -8,6 +8,7 @@ import numpy as np
 from ...core import crs as crs_module
 from ...core import progress
 from ...core.errors import Refusal
+from ...core.geodesy import reprojected
 from ...core.grid import Grid, Window
 from ...formats.files import InputFile
 from .._declare import tool
@@ -147,8 +148,7 @@ def _data(around: Sequence[InputFile], surfaces: Sequence[InputFile], crs: str |
 
         features = read_features(replace(file, layer="traces") if has_holes(file) else file)
         points, crs = shapely.get_coordinates(features.geometries, include_z=True), crs or features.crs
-        points[:, 0], points[:, 1] = crs_module.transformer(features.crs, crs)(points[:, 0], points[:, 1])
-        parts.append(points)
+        parts.append(reprojected(points, features.crs, crs))
     for file in surfaces:
         from ...formats.wireframes import read_wireframe
 
