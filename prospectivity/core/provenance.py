@@ -7,6 +7,7 @@ import numpy as np
 
 SKETCH_SIZE = 128
 Role = Literal["raster", "features", "surface", "samples", "labels"]
+_MULTIPLIERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9], np.uint64)
 
 
 @dataclass(frozen=True)
@@ -25,8 +26,12 @@ class Source:
 
     @classmethod
     def of(cls, name: str, role: Role, coordinates: np.ndarray, field: str = "") -> "Source":
-        """Describe an input by its vertices, as (n, 2) or (n, 3) coordinates in the grid's CRS."""
-        return cls(name, role, field, tuple(_hashes(coordinates)[:SKETCH_SIZE].tolist()))
+        """Describe an input by its vertices, as (n, 2) or (n, 3) coordinates in the grid's CRS.
+
+        Only a surface's elevations count: its vertices may well lie above or below a pattern of vertical holes.
+        """
+        kept = np.asarray(coordinates, float)[:, : 3 if role == "surface" else 2]
+        return cls(name, role, field, tuple(_hashes(kept)[:SKETCH_SIZE].tolist()))
 
     def overlap(self, other: "Source") -> float:
         """Estimated share of the smaller input's vertices that the other holds too."""
@@ -38,9 +43,8 @@ class Source:
 
 
 def _hashes(coordinates: np.ndarray) -> np.ndarray:
-    # Decimetres in plan survive a trip through another CRS or file format.
-    plan = np.asarray(coordinates, float)[:, :2]
-    x, y = np.round(plan[np.isfinite(plan).all(axis=1)] * 10).astype(np.int64).astype(np.uint64).T
-    mixed = (x * np.uint64(0x9E3779B97F4A7C15)) ^ (y * np.uint64(0xC2B2AE3D27D4EB4F))
+    # Decimetres survive a trip through another CRS or file format, if round numbers lie away from their edges.
+    steps = np.floor(coordinates[np.isfinite(coordinates).all(axis=1)] * 10 + 0.437).astype(np.int64).astype(np.uint64)
+    mixed = np.bitwise_xor.reduce(steps * _MULTIPLIERS[: steps.shape[1]], axis=1)
     mixed = (mixed ^ (mixed >> np.uint64(31))) * np.uint64(0xBF58476D1CE4E5B9)
     return np.unique(mixed >> np.uint64(32))

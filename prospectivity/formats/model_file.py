@@ -21,6 +21,7 @@ from .stack_metadata import layers_as_json, layers_from_json
 
 VERSION = 1
 MOST_BYTES = 2**30
+MOST_TEXT_BYTES = 2**25  # parsed JSON takes many times its size
 _ARRAY = "$array"
 
 
@@ -52,6 +53,8 @@ def read_model(file: InputFile) -> Trained:
         with zipfile.ZipFile(file.path) as archive:
             if sum(member.file_size for member in archive.filelist) > MOST_BYTES:
                 raise Refusal(f"{file} unpacks to over {MOST_BYTES // 2**20} MB, more than any model. Check the file.")
+            if archive.getinfo("model.json").file_size > MOST_TEXT_BYTES:
+                raise Refusal(f"{file} has a description of over {MOST_TEXT_BYTES // 2**20} MB. Check the file.")
             unread = set(archive.namelist())
 
             def restored(entry: dict[str, Any]) -> Any:
@@ -65,7 +68,7 @@ def read_model(file: InputFile) -> Trained:
             raise Refusal(f"{file} is a version {record['version']} model, from a later release. Update the plugin.")
         method, layers = method_named(record["method"]), layers_from_json(record)
         labels = Source(**record["labels"] | {"sketch": tuple(record["labels"]["sketch"])})
-        seen = [np.ravel(values) for _, values in zip(layers, record["seen"], strict=True)]
+        seen = [np.ravel(values).astype(np.float32) for _, values in zip(layers, record["seen"], strict=True)]
         model = method.restore(record["state"])
         return Trained(method, record["settings"], model, layers, seen, labels, record["in_3d"], str(record["verdict"]))
     except Refusal:
@@ -79,6 +82,7 @@ def read_model(file: InputFile) -> Trained:
         TypeError,
         AttributeError,
         RuntimeError,
+        ArithmeticError,
     ) as error:
         raise Refusal(f"{file} is not a saved model, or is damaged ({error}). Save the model again.") from error
 

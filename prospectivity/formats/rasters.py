@@ -4,6 +4,7 @@ import json
 import math
 import threading
 import warnings
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -25,7 +26,7 @@ from .geosoft import is_geosoft, read_geosoft
 from .stack_metadata import TAG, decode
 
 HUGE = 1e30
-SENTINELS = (-9999, -99999, -999999, -32768)
+SENTINELS = (-9999, -99999, -999999, -32768, -(2**31))
 LARGEST_CODE = 2**24  # float32 holds every whole number up to here
 
 # GDAL's default cache is a share of the machine's memory, which would make a run's peak follow the machine.
@@ -71,17 +72,20 @@ def open_raster(file: InputFile, *, categorical: bool = False) -> Raster:
     if file.path.is_file() and is_geosoft(file.path):
         values, affine, crs = read_geosoft(file.path)
         transform = tuple(affine)[:6]
-        layer = Layer(file.name, categorical, sources=(Source(file.name),))
+        layer = Layer(file.name, categorical, sources=(_source(file, 1),))
         grid = _grid(file, transform, values.shape, crs)
         return Raster(file, ArrayStack(grid, [layer], _cleaned(values, file, 1)), transform, False)
     with _open(file) as dataset:
         if not dataset.count:
             raise Refusal(f"{file} holds several rasters or none. Name one, as in {file.path.name}|layername=NAME.")
+        if dataset.dtypes[0].startswith("complex"):
+            raise Refusal(f"{file} holds complex numbers. Save their amplitude or phase as a raster of its own.")
         if dataset.transform.is_identity or not dataset.transform.determinant:
             raise Refusal(f"{file} is not georeferenced. Georeference it, then run again.")
         transform = tuple(dataset.transform)[:6]
         grid = _grid(file, transform, dataset.shape, dataset.crs)
-        ours = decode(dataset.tags()[TAG], str(file), grid, dataset.count) if TAG in dataset.tags() else None
+        description = dataset.tags().get(TAG)
+        ours = description and decode(description, str(file), grid, [dataset.tags(i) for i in dataset.indexes])
         if ours:
             grid, layers = ours
             bands = list(range(1, dataset.count + 1, grid.levels))
@@ -90,7 +94,7 @@ def open_raster(file: InputFile, *, categorical: bool = False) -> Raster:
                 i for i, role in enumerate(dataset.colorinterp, 1) if role != ColorInterp.alpha or i < dataset.count
             ]
             layers = [
-                Layer(_band_name(file, dataset, band, len(bands)), sources=(Source(file.name),)) for band in bands
+                Layer(_band_name(file, dataset, band, len(bands)), sources=(_source(file, band),)) for band in bands
             ]
         whole = np.issubdtype(dataset.dtypes[0], np.integer) and set(dataset.scales) == {1}
         striped = dataset.block_shapes[0][1] == dataset.width
@@ -112,6 +116,11 @@ def _open(file: InputFile) -> Any:
             return rasterio.open(file.path, **options)
     except RasterioError as error:
         raise Refusal(f"{file} cannot be read as a raster: {error} Check the file, or save it as a GeoTIFF.") from error
+
+
+def _source(file: InputFile, band: int) -> Source:
+    """A raster has no vertices, so it is known by where it is kept."""
+    return Source(file.name, sketch=(zlib.crc32(ascii((str(file.path.resolve()), file.layer, band)).encode()),))
 
 
 def _band_name(file: InputFile, dataset: Any, band: int, count: int) -> str:
@@ -197,11 +206,13 @@ class _FileStack(Stack):
         low, high = np.fmin.reduce(out, axis=None), np.fmax.reduce(out, axis=None)
         if low <= -HUGE or high >= HUGE:
             out[np.abs(out) >= HUGE] = np.nan
-        if low <= SENTINELS[0] and nodata is None and file.use_source_nodata:
+        if low <= SENTINELS[0] and file.use_source_nodata and TAG not in dataset.tags():
             for sentinel in SENTINELS:
                 if (out == sentinel).any():
                     out[out == sentinel] = np.nan
-                    progress.warn(f"{file} declares no nodata value; its cells of {sentinel} were taken as missing.")
+                    progress.warn(
+                        f"Cells of {sentinel} in {file} were taken as missing, though that is not its nodata."
+                    )
         if (dataset.scales[first], dataset.offsets[first]) != (1, 0):
             out[:] = out * dataset.scales[first] + dataset.offsets[first]
         _cleaned(out, file, bands[0])

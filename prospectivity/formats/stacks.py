@@ -11,7 +11,7 @@ from ..core import crs, progress
 from ..core.errors import Refusal
 from ..core.grid import Grid, Window, cells_across
 from ..core.resample import resampled
-from ..core.stack import Stack, join, masked
+from ..core.stack import Layer, Stack, join, masked
 from .files import InputFile
 from .rasters import Raster, open_raster
 
@@ -36,9 +36,14 @@ class Reference:
         return stack if self.mask is None else masked(stack, self.mask)
 
 
+def marks_ground(layer: Layer) -> bool:
+    """Whether this is a voxel grid's own `inside` layer, and not a user's layer of that name."""
+    return layer.name == INSIDE and not layer.sources
+
+
 def open_reference(file: InputFile) -> Reference:
     stack = open_stack(file)
-    return Reference(stack.grid, stack.select([INSIDE]) if INSIDE in stack.names else None)
+    return Reference(stack.grid, stack.select([INSIDE]) if any(map(marks_ground, stack.layers)) else None)
 
 
 def open_stack(file: InputFile, grid: Grid | None = None, *, categorical: bool = False) -> Stack:

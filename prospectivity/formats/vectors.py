@@ -36,8 +36,14 @@ class Features:
     name: str
 
     def source(self, role: Role = "features", field: str = "") -> Source:
-        """What to record on a layer made from these features."""
-        return Source.of(self.name, role, shapely.get_coordinates(self.geometries), field)
+        """What to record on a layer made from these features.
+
+        Lines and polygons are known by the middles of their edges, so that deposits snapped to the vertices of faults
+        are not taken for those faults.
+        """
+        vertices, part = shapely.get_coordinates(shapely.get_parts(self.geometries), return_index=True)
+        middles = ((vertices[1:] + vertices[:-1]) / 2)[part[1:] == part[:-1]]
+        return Source.of(self.name, role, np.vstack([vertices[np.bincount(part)[part] == 1], middles]), field)
 
 
 @dataclass(frozen=True)
@@ -138,11 +144,27 @@ def _placed(file: InputFile, table: Table, geometries: np.ndarray, own: str | No
     present = ~(shapely.is_missing(geometries) | shapely.is_empty(geometries))
     _report_unplaced(file, present, "geometry")
     geometries = geometries[present]
-    coordinates = shapely.get_coordinates(geometries, include_z=True)
+    coordinates, owner = shapely.get_coordinates(geometries, include_z=True, return_index=True)
+    own = own or _degrees_if_they_fit(file, coordinates, grid)
     target = _convert(file, coordinates, own, grid)
+    near = np.bincount(owner, ~np.isfinite(coordinates[:, :2]).all(axis=1)) == 0
+    if not near.all():
+        _refuse_reaching(file, geometries[~near], own, grid)
+        _report_unplaced(file, near, "place in the grid's CRS")
+        present[present], geometries, coordinates = near, geometries[near], coordinates[near[owner]]
     if not crs_module.same_crs(own, target):
         geometries = shapely.set_coordinates(geometries.copy(), coordinates)
     return Features(geometries, table.take(present), target, file.name)
+
+
+def _refuse_reaching(file: InputFile, far: np.ndarray, own: str | None, grid: Grid | None) -> None:
+    """Features that cannot be projected may be left out only if they come nowhere near the grid."""
+    if grid is not None:
+        outline = shapely.get_coordinates(shapely.box(*grid.bounds))
+        ground = shapely.multipoints(np.column_stack(crs_module.transformer(grid.crs, own)(*outline.T)))
+        if not shapely.intersects(shapely.envelope(far), ground.envelope).any():
+            return
+    raise Refusal(f"Some features of {file} reach too far around the globe to project. Clip it to the study area.")
 
 
 def _table_samples(file: InputFile, table: Table, grid: Grid | None) -> Samples:
@@ -152,8 +174,10 @@ def _table_samples(file: InputFile, table: Table, grid: Grid | None) -> Samples:
     _report_unplaced(file, present, "coordinates")
     points = points[present]
     own = crs_module.as_wkt(file.crs or ("EPSG:4326" if found.geographic else None))
-    target = _convert(file, points, own, grid)
-    return _with_heights(file, points, table.take(present), target, grid)
+    target = _convert(file, points, own or _degrees_if_they_fit(file, points, grid), grid)
+    near = np.isfinite(points[:, :2]).all(axis=1)
+    _report_unplaced(file, near, "place in the grid's CRS")
+    return _with_heights(file, points[near], table.take(present).take(near), target, grid)
 
 
 def _with_heights(file: InputFile, points: np.ndarray, table: Table, crs: str | None, grid: Grid | None) -> Samples:
@@ -174,9 +198,23 @@ def _report_unplaced(file: InputFile, present: np.ndarray, what: str) -> None:
         progress.warn(f"{(~present).sum()} of the {len(present)} rows of {file} have no {what} and were left out.")
 
 
+def _degrees_if_they_fit(file: InputFile, coordinates: np.ndarray, grid: Grid | None) -> str | None:
+    """WGS 84, for coordinates with no CRS that reach the grid only as longitude and latitude."""
+    plan = coordinates[:, :2]
+    if grid is None or grid.crs is None or (np.abs(plan) > (360, 90)).any() or (grid.plan.locate(plan) >= 0).any():
+        return None
+    degrees = crs_module.as_wkt("EPSG:4326")
+    x, y = crs_module.transformer(degrees, grid.crs)(*plan.T)
+    if not shapely.box(*grid.bounds).intersects(shapely.multipoints(np.column_stack([x, y])).envelope):
+        return None
+    progress.warn(f"{file} has no CRS. It fits the grid as longitude and latitude, so it was taken to be in WGS 84.")
+    return degrees
+
+
 def _convert(file: InputFile, coordinates: np.ndarray, own: str | None, grid: Grid | None) -> str | None:
-    """Convert x and y in place, and return the CRS that they are then in."""
+    """Convert x and y in place, and return the CRS that they are then in. Places too far away become infinite."""
     x, y = coordinates[:, 0], coordinates[:, 1]
+    possible = np.isfinite(x + y).all() and not (crs_module.is_geographic(own) and (np.abs(y) > 90).any())
     if grid is not None and (grid.crs or not crs_module.is_geographic(own)):
         target = grid.crs
     elif grid is not None:
@@ -184,6 +222,6 @@ def _convert(file: InputFile, coordinates: np.ndarray, own: str | None, grid: Gr
     else:
         target = crs_module.projected_for(own, x, y) if own and crs_module.distorts_lengths(own, y.mean()) else own
     coordinates[:, 0], coordinates[:, 1] = crs_module.transformer(own, target)(x, y)
-    if not np.isfinite(coordinates[:, :2]).all():
+    if not (possible and np.isfinite(coordinates[:, :2]).all(axis=1).any()):
         raise Refusal(f"Some coordinates of {file} are impossible in its CRS. Check the CRS, and that x is east.")
     return target

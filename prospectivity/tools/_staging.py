@@ -19,6 +19,7 @@ def staged(outputs: Mapping[str, Path], folders: set[str], inputs: Sequence[Inpu
     """Yield the paths to write to. Whatever else is written beside one, such as its style, moves with it."""
     files = {name: path for name, path in outputs.items() if name not in folders}
     _refuse_overwriting(list(files.values()), inputs)
+    _refuse_overwriting_in_folders(list(files.values()), inputs)
     stages = {name: path.parent / f".{path.name}.{os.getpid()}.partial" for name, path in outputs.items()}
     _active.update(stages.values())
     try:
@@ -31,6 +32,7 @@ def staged(outputs: Mapping[str, Path], folders: set[str], inputs: Sequence[Inpu
             for file in sorted(stage.rglob("*"))
             if file.is_file()
         ]
+        moves = [(file, target) for file, target in moves if not _is_an_inputs_style(target, inputs)]
         _refuse_overwriting(list({target for _, target in moves}), inputs)
         for _, target in moves:
             target.parent.mkdir(parents=True, exist_ok=True)
@@ -57,3 +59,18 @@ def _refuse_overwriting(outputs: Sequence[Path], inputs: Sequence[InputFile]) ->
             raise Refusal(f"Two outputs would both be written to {path}. Give each its own file.")
         if path.exists() and any(path.samefile(file.path) for file in inputs):
             raise Refusal(f"{path} is both an input and an output, and would be lost. Choose another output file.")
+
+
+def _refuse_overwriting_in_folders(outputs: Sequence[Path], inputs: Sequence[InputFile]) -> None:
+    """A table in an input folder may be an input itself, unless its recipe shows it to be an earlier output."""
+    for path in outputs:
+        in_input = any(path.resolve().is_relative_to(file.path.resolve()) for file in inputs)
+        earlier = path.with_name(path.name + ".recipe.json").exists()
+        if in_input and path.suffix.lower() in (".csv", ".xlsx") and path.exists() and not earlier:
+            raise Refusal(f"{path} is already in a folder of inputs, and would be lost. Choose another output file.")
+
+
+def _is_an_inputs_style(target: Path, inputs: Sequence[InputFile]) -> bool:
+    """faults.tif and faults.shp share faults.qml, and the user's work on it must not be lost."""
+    shared = any(file.path.with_name(file.path.stem + ".qml") == target for file in inputs if file.path.name)
+    return shared and target.exists() and b'"prospectivity/' not in target.read_bytes()

@@ -10,6 +10,8 @@ from .folds import FEWEST_GROUPS, Groups
 from .held_out import DEPTH, NEAREST, HeldOut
 from .ranks import Estimate, Ranks
 
+LEAST_USEFUL_AUC = 0.55  # a score that is nearly all ties has a narrow interval, which can clear 0.5 by a hair
+
 
 @dataclass(frozen=True)
 class Rival:
@@ -93,7 +95,7 @@ def judge(skill: Skill, subject: str, ore: str, caveats: Sequence[str] = ()) -> 
         return Verdict(
             f"Skill cannot be estimated from fewer than {FEWEST_GROUPS} independent groups.", details, "poor"
         )
-    if auc.low <= 0.5:
+    if auc.low <= 0.5 or auc.value < LEAST_USEFUL_AUC:
         how = "no better than chance" if auc.value < 0.6 else "no better than chance, as far as these deposits can show"
         return Verdict(f"{subject} is {how}. Do not drill on this map alone.", details, "poor")
     for name, rival in sorted(skill.rivals.items(), key=lambda item: item[1].lead.value):

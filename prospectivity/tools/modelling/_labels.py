@@ -53,8 +53,14 @@ def read_labels(
     if value and not len(labels.cells):
         raise Refusal(f"No sample of {file} with a value in '{value}' lies on the grid. Check the field and the CRS.")
     if not labels.ore.any():
-        reason = f"reaches the cut-off of {cutoff:g} on the grid" if cutoff is not None else "lies on the grid"
-        raise Refusal(f"Nothing in {file} {reason}. Check its CRS{' and the cut-off' * (cutoff is not None)}.")
+        if cutoff is not None:
+            raise Refusal(f"Nothing in {file} reaches the cut-off of {cutoff:g} on the grid. Check it, and the CRS.")
+        west, south, east, north = grid.bounds
+        heights = f", z {grid.z_min:g} to {grid.z_max:g}" * grid.is_3d
+        raise Refusal(
+            f"Nothing in {file} lies on the grid (x {west:.0f} to {east:.0f}, y {south:.0f} to {north:.0f}{heights}). "
+            "Check its CRS, and that x and y are not swapped."
+        )
     return _with_barren(labels, barren, grid) if barren else labels
 
 
@@ -185,8 +191,8 @@ def _from_solid(file: InputFile, grid: Grid) -> Labels:
         raise Refusal(f"{file} is a solid and the evidence is a map. Give voxel evidence, or the ore's outline.")
     meshes = read_wireframes(file, grid)
     found = [_marked(solid_stack(mesh, grid).take([0]), 0.5)[0] for mesh in meshes]
-    source = Source.of(file.name, "labels", np.vstack([mesh.vertices for mesh in meshes]))
-    return Labels.of(np.unique(np.concatenate(found)), source=source)
+    source = Source.of(file.name, "surface", np.vstack([mesh.vertices for mesh in meshes]))
+    return Labels.of(np.unique(np.concatenate(found)), source=replace(source, role="labels"))
 
 
 def _from_raster(file: InputFile, grid: Grid, cutoff: float | None) -> Labels:
@@ -211,7 +217,7 @@ def _from_raster(file: InputFile, grid: Grid, cutoff: float | None) -> Labels:
     else:
         cells, values = _marked(on_grid(raster, grid), lowest)
     # An estimate of grade stands for the samples behind it, which evidence must not be made from either.
-    made_from = [source for source in sources_of(first.layers) if source.sketch]
+    made_from = sorted((each for each in sources_of(first.layers) if each.sketch), key=lambda s: s.role == "raster")
     source = replace(made_from[0], name=file.name, role="labels") if made_from else Source(file.name, "labels")
     if cutoff is not None and values is not None:
         return Labels.of(cells, ore=values >= np.float32(cutoff), response=values.astype(float), source=source)

@@ -52,7 +52,7 @@ def predict(
     from ...formats.model_file import read_model
     from ...formats.stack_writer import write_stack
     from ...models.scoring import scored
-    from ._saved import evidence_for
+    from ._saved import evidence_for, features_for
 
     trained = read_model(model)
     stack = evidence_for(
@@ -60,7 +60,7 @@ def predict(
     )
     progress.info(f"{trained.method.title}. Where it was trained: {trained.verdict}")
     with progress.stage(0, 0.2):
-        features = trained.method.features(stack, trained.settings)
+        features = features_for(trained, model, stack)
     with progress.stage(0.2, 1):
         flags = write_stack(output, scored(trained, stack, features))[-1]
     share = float(np.nansum(flags) / max(np.isfinite(flags).sum(), 1))

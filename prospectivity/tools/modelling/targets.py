@@ -158,7 +158,7 @@ def _explainer(
     from ...targeting.reasons import associations
     from ...targeting.targets import Explainer, model_explainer
     from .._evidence import open_evidence
-    from ._saved import evidence_for
+    from ._saved import evidence_for, features_for
 
     grid = scores.grid
     cells = np.random.default_rng(0).integers(grid.size, size=GROUND_SAMPLE * min(50, grid.size // scores.ground_cells))
@@ -167,9 +167,7 @@ def _explainer(
     if model:
         trained = read_model(model)
         stack = evidence_for(trained, evidence, categorical, fields=fields, reference=grid)
-        return model_explainer(
-            trained.model, trained.method.features(stack, trained.settings), stack, stack.sample(cells)
-        )
+        return model_explainer(trained.model, features_for(trained, model, stack), stack, stack.sample(cells))
     stack = open_evidence(evidence, categorical, fields=fields, reference=grid)
     ground = stack.sample(cells)
     return Explainer(stack, ground, lambda sample: associations(stack.layers, sample.values, ground, ranked))

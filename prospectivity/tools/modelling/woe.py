@@ -9,7 +9,7 @@ from ...core.errors import Refusal
 from ...core.stack import Stack
 from ...formats.files import InputFile
 from ...formats.rasters import open_raster
-from ...formats.stacks import INSIDE
+from ...formats.stacks import marks_ground
 from ...models.weights_of_evidence.generalise import Order
 from ...models.weights_of_evidence.independence import Independence, agterberg_cheng
 from ...models.weights_of_evidence.method import FuzzyWeightsOfEvidence, Posterior, WeightsOfEvidence
@@ -164,8 +164,8 @@ def _orders(stack: Stack, ascending: Sequence[InputFile], descending: Sequence[I
         order
         for order, files in given.items()
         for file in files
-        for name in open_raster(file).pixels.names
-        if name != INSIDE
+        for layer in open_raster(file).pixels.layers
+        if not marks_ground(layer)
     ]
     return dict(zip(stack.names, orders, strict=False))
 
