@@ -66,7 +66,9 @@ def corrected_distribution(kriged: np.ndarray) -> np.ndarray:
 
 def corrected_shares(kriged: np.ndarray) -> np.ndarray:
     """Make category probabilities valid: clip, then scale to a sum of one."""
-    clipped = np.clip(kriged, 1e-12, 1)
+    # Rounding noise must not pass for a small probability.
+    clipped = np.where(kriged < 1e-9, 0, np.minimum(kriged, 1))
+    clipped[clipped.sum(axis=1) == 0] = 1
     return clipped / clipped.sum(axis=1, keepdims=True)
 
 

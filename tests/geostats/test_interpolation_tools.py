@@ -168,6 +168,13 @@ def test_indicator_kriging_of_categories(job, table_file, layers_of, square):
     assert [name.lower() for name in results.categories] == ["shale", "tuff"]
     assert np.mean(layers.pop("rock") == (square.centres()[:, 1] > 50)) > 0.93
     np.testing.assert_allclose(sum(layers.values()), 1, rtol=1e-6)
+    assert all(((shares == 0) | (shares > 1e-9)).all() and (shares == 0).any() for shares in layers.values())
+
+
+def test_categories_stop_far_from_the_samples(job, table_file, layers_of, square):
+    samples = table_file(POINTS / 3, rock=np.where(POINTS[:, 1] > 50, "tuff", "shale"))
+    rock = layers_of(tools.krige_categories(samples=samples, value="rock", **job))["rock"]
+    np.testing.assert_array_equal(rock[square.locate([[15, 5], [15, 28], [80, 80]])], [0, 1, np.nan])
 
 
 @pytest.mark.parametrize("shape", [{}, {"anisotropy": [4, 2, 1], "azimuth": 40, "plunge": 30}])

@@ -15,6 +15,7 @@ from .training import Estimator
 PROBES = 30_000
 BALANCE_ABOVE = 0.03
 _MOST_REGIONS = 60
+_MOST_GAIN = 1.5
 
 
 class DomainModel:
@@ -45,13 +46,13 @@ class DomainModel:
         """Hold the model to the nearest neighbour model's metal, if the two differ by more than 3%.
 
         Rich ground is drilled closely and lean ground sparsely, so any smooth estimator spreads metal outward, into
-        blocks that no held-out hole tests. The remedy is a factor that varies over about two hole spacings. It has no
-        effect at a sample, and its whole effect at the edge of the reach.
+        blocks that no held-out hole tests. The remedy is a factor that varies over about two hole spacings. It acts on
+        each block as far as that block is extrapolated, and no more than it takes to come within the 3%.
         """
         if self.composites.grades.min() < 0 or not len(probes.points):
             return
         points, estimate = probes.points, self.estimator.predict(probes)
-        nearest, distance = self._nearest(points)[0], self.reach.distance(points)
+        nearest = self._nearest(points)[0]
         if not nearest.any() or abs(estimate.mean() / nearest.mean() - 1) <= BALANCE_ABOVE:
             return
         self.unbalanced = float(estimate.mean() / nearest.mean())
@@ -65,21 +66,26 @@ class DomainModel:
             sums = np.bincount(flat, grades, self._factors.size).reshape(self._factors.shape)
             return gaussian_filter(sums, 1.5, mode="constant") + 0.01 * nearest.mean()
 
-        wanted = regional(nearest)
-        for _ in range(8):
-            ratio = wanted / regional(estimate * self._factor(points, distance))
-            self._factors = np.clip(self._factors * ratio, 0.02, 3)
+        wanted, extrapolation, balanced = regional(nearest), self.reach.extrapolation(points), estimate
+        for _ in range(60):
+            ratio = wanted / regional(balanced) * np.sqrt(nearest.mean() / balanced.mean())
+            self._factors = np.clip(self._factors * ratio, 1e-6, 100)
+            balanced = estimate * self._factor(points, extrapolation)
+            if abs(balanced.mean() / nearest.mean() - 1) <= BALANCE_ABOVE:
+                break
 
-    def _factor(self, points: np.ndarray, distance: np.ndarray) -> np.ndarray:
-        regional = map_coordinates(self._factors, ((points - self._corner) / self._step).T, order=1, mode="nearest")
-        return regional ** np.fmin(distance / self.reach.radius, 1)
+    def _factor(self, points: np.ndarray, extrapolation: np.ndarray) -> np.ndarray:
+        places = ((points - self._corner) / self._step).T
+        logarithm = map_coordinates(np.log(self._factors), places, order=1, mode="nearest")
+        return np.minimum(np.exp(logarithm * extrapolation), _MOST_GAIN)
 
-    def estimate(self, places: Places, distance: np.ndarray) -> np.ndarray:
-        """The grade at places whose `distance` from `Reach` is known."""
+    def estimate(self, places: Places) -> np.ndarray:
+        """The grade at places, whether or not they are in reach."""
         estimate = self.estimator.predict(places)
         if self.unbalanced is None:
             return estimate
-        return np.minimum(estimate * self._factor(places.points, distance), self.composites.grades.max())
+        factor = self._factor(places.points, self.reach.extrapolation(places.points))
+        return np.minimum(estimate * factor, self.composites.grades.max())
 
     def __call__(self, places: Places) -> np.ndarray:
         """The estimate, the nearest grade within the variogram's anisotropy, and the true distance to a sample."""
@@ -87,7 +93,7 @@ class DomainModel:
         values[2] = self.reach.distance(places.points)
         near = np.flatnonzero(np.isfinite(values[2]))
         if len(near):
-            values[0, near] = self.estimate(places.take(near), values[2, near])
+            values[0, near] = self.estimate(places.take(near))
             values[1, near] = self._nearest(places.points[near])[0]
         return values
 

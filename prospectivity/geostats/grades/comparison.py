@@ -68,7 +68,7 @@ class Trial:
         if self.mask is not None:
             candidates = candidates[np.abs(places_at(candidates, self.mask).layers[:, 0]) > 0]
         model.balance(places_at(model.probes(candidates, self.choices.seed), self.layers))
-        return model.estimate(places, reach.distance(places.points))
+        return model.estimate(places)
 
 
 def scores(grades: np.ndarray, estimates: np.ndarray) -> dict[str, float]:

@@ -18,7 +18,7 @@ from .composites import Composites
 from .learners import LEARNERS, MOST_NEIGHBOURS, Predictor, Settings, running_means
 from .training import Choices, Estimator, Training
 
-BLENDED = ("kriging", "random_forest", "knn", "gaussian_process")
+BLENDED = ("kriging", "random_forest", "knn", "gaussian_process", "neural_network")
 FEWEST_GROUPS, FEWEST_SAMPLES = 5, 30
 _SEARCHES = ((24, 24), (24, 6), (24, 3), (48, 6))  # the most samples, and the most from one hole
 _LEAF_SIZES, _FEATURE_SHARES = (1, 3, 8, 20, 50, 120), (1 / 3, 2 / 3, 1.0)

@@ -27,6 +27,7 @@ class Reach:
         self._outward = _outward(composites) if beside_holes else np.zeros_like(self._points)
         self._nearest = Neighbours(self._points, Search(1, radius=radius))
         self._by_hole = Neighbours(self._points, Search(_HOLES_TRIED, 1, 1, radius), composites.groups)
+        self._surrounding = Neighbours(self._points, Search(4, 1, 1), composites.groups)
 
     def distance(self, targets: np.ndarray) -> np.ndarray:
         """The distance to the nearest sample, and NaN out of reach."""
@@ -38,9 +39,21 @@ class Reach:
             distance[rows[~self._beside(targets[rows, None], others).any(axis=1)]] = np.nan
         return distance
 
+    def _beyond(self, targets: np.ndarray, samples: np.ndarray) -> np.ndarray:
+        """How far past the end of each sample's hole a target lies, with 1 at the limit of the reach."""
+        along = np.einsum("...i,...i", targets - self._points[samples], self._outward[samples])
+        return along / (_BEYOND_ENDS * self.radius)
+
     def _beside(self, targets: np.ndarray, samples: np.ndarray) -> np.ndarray:
-        beyond = np.einsum("...i,...i", targets - self._points[samples], self._outward[samples])
-        return (samples >= 0) & (beyond <= _BEYOND_ENDS * self.radius)
+        return (samples >= 0) & (self._beyond(targets, samples) <= 1)
+
+    def extrapolation(self, targets: np.ndarray) -> np.ndarray:
+        """From 0 at a sample, and near 0 among close holes, to 1 past the ends of the four nearest holes."""
+        samples, squared = self._surrounding.find(targets)
+        distances = np.sqrt(squared) / self.radius
+        past_ends = np.clip(self._beyond(targets[:, None], samples), 0, 1).mean(axis=1)
+        sparseness = np.minimum(distances.mean(axis=1) / 1.5, 1)
+        return np.minimum(4 * distances[:, 0], 1) * np.minimum(past_ends**2 + sparseness**2 / 3, 1)
 
     def random_points(self, count: int, seed: int) -> np.ndarray:
         """Points spread evenly through a box that holds the reach."""

@@ -34,7 +34,7 @@ _PARAMETERS = {
     "log_transform": "Learn from logarithms. The way back is calibrated to keep the metal. Kriging always uses the "
     "grades themselves.",
     "balance": "Balance the blend's metal. Where its mean is over 3% from a nearest neighbour model's, scale the"
-    " blocks far from samples, region by region, until the two agree.",
+    " extrapolated blocks, region by region, until the two agree.",
     "tuning": "Tuning. Quick tries a few settings of each learner; Bayesian tries 30; none takes fixed ones. "
     "The SVR methods and rfknn_mpa have their own searches.",
 }

@@ -51,6 +51,9 @@ def krige_categories(
     ----------
     value
         Category. The field to model. Blanks are left out.
+    radius
+        Search radius. Along the variogram's first axis. If empty, cells farther from a sample than twice the spacing
+        of the sparse holes stay blank.
     ignore
         Categories to leave out. Such as Uncertain, or core loss.
     variogram
@@ -66,8 +69,11 @@ def krige_categories(
         The categories, in the order of their codes from 0.
     """
     from ...formats.variograms import Subject
+    from ...geostats.declustering import sparse_spacing
+    from ...geostats.grades.composites import groups_without_holes
     from ...geostats.gridding import Interpolator, cell_offsets
     from ...geostats.indicator import IndicatorKriging, category_indicators, corrected_shares
+    from ...geostats.inverse_distance import NearestNeighbour
     from ...geostats.search import Search
     from ._samples import Domain, Survey, read_categories, read_holes, write_estimates
     from ._variograms import variograms_for
@@ -76,17 +82,22 @@ def krige_categories(
     survey = Survey.open(samples, reference, domains, domain_field, mask)
     field, codes = read_categories(survey.samples, value, ignore)
     names = [field.categories[code] for code in range(len(field.categories))]
-    holes = read_holes(survey.samples, hole_field, needed_for="A limit per hole") if max_per_hole else None
+    holes = read_holes(survey.samples, hole_field, needed_for="A limit per hole" if max_per_hole else "")
     offsets = cell_offsets(survey.grid, discretisation)
+    groups = groups_without_holes(survey.points) if holes is None else holes
+    reach = max(2 * sparse_spacing(survey.points, groups), *survey.grid.spacing)
 
     def kriging_of(domain: Domain) -> Interpolator:
         points, members = survey.points[domain.rows], category_indicators(codes[domain.rows], len(names))
         models = variograms_for(variogram, [Subject(domain.name, category=name) for name in names], points, members)
         own_holes = None if holes is None else holes[domain.rows]
         kriging = IndicatorKriging(points, members, models, search, holes=own_holes, offsets=offsets)
+        nearest = NearestNeighbour(points, codes[domain.rows], None if radius else reach)
 
         def interpolate(targets: np.ndarray) -> np.ndarray:
-            shares = corrected_shares(kriging(targets))
+            near = np.isfinite(nearest(targets)[1])
+            shares = np.full((len(targets), len(names)), np.nan)
+            shares[near] = corrected_shares(kriging(targets[near]))
             return np.vstack([np.where(np.isnan(shares[:, 0]), np.nan, shares.argmax(axis=1)), shares.T])
 
         return interpolate

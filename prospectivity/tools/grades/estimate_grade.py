@@ -58,10 +58,10 @@ def estimate_grade(
 ) -> Estimated:
     """Estimate the grade of every block near the samples, by kriging, machine learning or a blend.
 
-    The default blends ordinary kriging, a random forest, nearest neighbours and a Gaussian process, with weights
-    chosen on held-out holes. Blocks far from any sample stay blank. The output also holds a nearest neighbour model,
-    whose mean is the check on bias, and the distance to the nearest sample. Use compare_grades for an error that
-    tuning has not flattered.
+    The default blends ordinary kriging, a random forest, nearest neighbours, a Gaussian process and a neural network,
+    with weights chosen on held-out holes. Blocks far from any sample stay blank. The output also holds a nearest
+    neighbour model, whose mean is the check on bias, and the distance to the nearest sample. Use compare_grades for
+    an error that tuning has not flattered.
 
     Parameters
     ----------
@@ -143,7 +143,7 @@ def estimate_grade(
         if blocks.unbalanced:
             notes.append(
                 f"{f'In domain {part.name}, the' if part.name else 'The'} blend held {blocks.unbalanced - 1:+.0%} "
-                "metal against the nearest neighbour model. Blocks far from samples were scaled to match, so the two "
+                "metal against the nearest neighbour model. Extrapolated blocks were scaled toward it, so the two "
                 "agree by construction."
             )
             progress.warn(notes[-1])
