@@ -187,7 +187,8 @@ class Table:
         texts = [cell_text(cell) for cell in cells]
         keys = [numerals.plain(text).rstrip(".") or text for text in texts]
         keys = [key.casefold() if len(key) > _LONGEST_CODE else key for key in keys]
-        commonest = {keys[index]: texts[index] for index in np.argsort(np.bincount(codes), kind="stable")} | {"": ""}
+        by_count = np.argsort(-np.bincount(codes), kind="stable")  # on a tie, the first spelling in the file
+        commonest = {keys[index]: texts[index] for index in by_count[::-1]} | {"": ""}
         folded = Counter(key.casefold() for key in commonest)
         if alike := sorted(key for key in commonest if folded[key.casefold()] > 1):
             warn(f"{self.name}, column '{column}': {', '.join(alike[:8])} differ only in case, and are kept apart.")
