@@ -37,6 +37,19 @@ def test_a_grid_encloses_its_holes_on_round_coordinates(drill, tmp_path):
     assert 2e5 < tools.voxel_grid(around=[holes], output=tmp_path / "grid.tif").voxels < 2e6
 
 
+def test_with_no_dem_the_collars_keep_air_out_of_the_grid(drill, tmp_path):
+    def rock(collars, **options):
+        holes = drill("hole,x,y,z,depth,azimuth,dip " + collars).path
+        grid = tools.voxel_grid(around=[holes], margin=0, cell_size=10, output=tmp_path / "grid.tif", **options)
+        return ~np.isnan(read(grid).values[0])
+
+    hillside = "A,1005,2005,99,100,0,-90 B,1405,2005,301,100,0,-90"
+    inside = rock(hillside, z_min=0)
+    assert (inside[:, 0, 0].sum(), inside[:, 0, 20].sum(), inside[:, 0, -1].sum()) == (10, 20, 31)
+    assert rock(hillside, z_max=310).all()
+    assert rock(hillside + " UG,1395,2005,50,40,0,-90").all()
+
+
 def test_degrees_are_never_lengths(tmp_path):
     extent = "117,117.01,-27.01,-27 [EPSG:4326]"
     result = tools.voxel_grid(**BOX | {"extent": extent}, z_max=10, output=tmp_path / "grid.tif")

@@ -15,6 +15,8 @@ from .._declare import tool
 from .._types import Crs, Extent, Length, Raster, RasterOut, Surface, Vector
 
 USUAL_VOXELS = 500_000
+STEEPEST_SLOPE = 1.5  # 56 degrees
+LEVEL_TOLERANCE = 20.0  # for collars surveyed by hand-held GPS, and for benches
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,8 @@ def voxel_grid(
     """Lay out the voxels of a 3D study, over an extent or around the data, and below the ground.
 
     The grid starts at the lower south-west corner and grows to whole cells. Its one layer, 'inside', is 1 in rock and
-    missing above the DEM. Tools that take it as their reference work only on the voxels inside.
+    missing above the ground. Tools that take it as their reference work only on the voxels inside. With neither a DEM
+    nor a highest elevation, the ground is interpolated from the collars of the drillholes.
 
     Parameters
     ----------
@@ -120,10 +123,13 @@ def voxel_grid(
     (west, south, bottom), (east, north, top) = low.tolist(), high.tolist()
     grid = Grid.covering((west, south, east, north), cell_size, crs, (bottom, top), cell_height)
 
-    ground = _ground(dem, grid.plan) if dem else np.broadcast_to(np.inf, grid.shape[1:])
+    ground = _ground(dem, grid.plan) if dem else _collar_ground(around, grid) if z_max is None else None
+    flat_top = ground is None
+    if ground is None:
+        ground = np.broadcast_to(np.inf, grid.shape[1:])
     if dem and np.isnan(ground).any():
         progress.warn(f"{dem} is missing over {np.isnan(ground).mean():.0%} of the grid, which is left out.")
-    rock = int(np.searchsorted(grid.axes()[2], ground[~np.isnan(ground)], side="right").sum()) if dem else grid.size
+    rock = grid.size if flat_top else int(np.searchsorted(grid.axes()[2], ground[~np.isnan(ground)], "right").sum())
     if not rock:
         raise Refusal(f"The whole grid, from {bottom:g} up, lies above {dem}. Check the elevations and their unit.")
 
@@ -171,6 +177,39 @@ def _ground(dem: InputFile, plan: Grid) -> np.ndarray:
     from ...formats.stacks import open_stack
 
     return open_stack(dem, plan).take([0]).load().values[0, 0]
+
+
+def _collar_ground(around: Sequence[InputFile], grid: Grid) -> np.ndarray | None:
+    """The ground that surface holes imply, without which targets and tonnes would be counted in the air."""
+    if not around:
+        return None
+    from ...formats.drillholes import has_holes, read_holes
+    from ..drilling._ground import from_collars
+
+    drilling = [read_holes(file) for file in around if has_holes(file)]
+    if not drilling:
+        return None
+    collars = np.concatenate([reprojected(holes.collars, holes.crs, grid.crs) for holes in drilling])
+    step = min(grid.cell_width, grid.cell_height) / 2
+    traces = np.concatenate([reprojected(holes.points(step), holes.crs, grid.crs) for holes in drilling])
+    surface = from_collars(collars, grid.plan)
+    if _underground(collars) or (traces[:, 2] > surface(traces) + grid.cell_height + LEVEL_TOLERANCE).any():
+        progress.warn("Some holes seem to start underground, so the grid has a flat top and may hold air. Give a DEM.")
+        return None
+    progress.warn("With no DEM, the ground is interpolated from the collars. It is a guess away from them.")
+    ground = surface(grid.plan.centres())
+    # Every voxel that a hole passes through is rock, even if its centre is in the air.
+    column = grid.plan.locate(traces[:, :2])
+    np.maximum.at(ground, column[column >= 0], traces[column >= 0, 2] + grid.cell_height / 2)
+    return ground.reshape(grid.shape[1:])
+
+
+def _underground(collars: np.ndarray) -> bool:
+    """Whether a collar lies below one of its neighbours more steeply than a hillside stands."""
+    from scipy.spatial import cKDTree
+
+    distance, other = cKDTree(collars[:, :2]).query(collars[:, :2], list(range(1, min(12, len(collars)) + 1)))
+    return bool((collars[other, 2] - collars[:, 2:] > STEEPEST_SLOPE * distance + LEVEL_TOLERANCE).any())
 
 
 def _round_size(size: float) -> float:
