@@ -33,6 +33,7 @@ _ANALYTES = {symbol.casefold(): symbol for symbol in _SYMBOLS} | {
     "gold": "Au", "silver": "Ag", "copper": "Cu", "lead": "Pb", "zinc": "Zn", "nickel": "Ni",
     "cobalt": "Co", "iron": "Fe", "arsenic": "As", "antimony": "Sb", "molybdenum": "Mo",
     "tungsten": "W", "tin": "Sn", "lithium": "Li", "uranium": "U", "sulphur": "S", "sulfur": "S",
+    "tfe2o3": "Fe2O3T", "tfeo": "FeOT", "tfe": "Fe",
 }  # fmt: skip
 _METHODS = frozenset("xrf pxrf inaa icp icpms icpoes ms oes aes aa aas fa ar ic total tot best final ave avg".split())
 

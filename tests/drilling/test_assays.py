@@ -56,7 +56,7 @@ def test_mixed_units_need_a_unit_in_the_header():
     ("header", "symbol", "factor"),
     [("AU_gpt", "Au", 1), ("Au (g/t)", "Au", 1), ("Au_ppb", "Au", 1e-3), ("Cuppm", "Cu", 1),
      ("Fe2O3 %", "Fe2O3", 1e4), ("Cu_INAA", "Cu", None), ("Gold oz/t", "Au", 34.2857),
-     ("Pb_mg_kg", "Pb", 1), ("As (µg/kg)", "As", 1e-3)],
+     ("Pb_mg_kg", "Pb", 1), ("As (µg/kg)", "As", 1e-3), ("TFe2O3_percent_xrf", "Fe2O3T", 1e4)],
 )  # fmt: skip
 def test_headers(header, symbol, factor):
     analyte = parse_header(header)

@@ -49,7 +49,7 @@ def map_survey(
         kept = _without_strays(samples)
         bounds = np.r_[kept.min(axis=0) - reach, kept.max(axis=0) + reach]
         grid = _grid(grid, cell_size, bounds, size, samples.crs)
-        progress.info(f"Kriging on {grid.describe()}, up to {reach:.4g} from a sample.")
+        progress.info(f"Kriging on {grid.describe()}, up to {reach:.4g} {grid.unit} from a sample.")
         return SurveyMaps(element_maps.kriged_elements(grid, layers, points, elements, reach), None, np.empty(0))
     own = grid or (Grid.covering((0, 0, 1, 1), 1, samples.crs) if samples.crs else None)
     features = read_features(catchments, own)

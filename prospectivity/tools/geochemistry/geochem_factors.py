@@ -113,7 +113,7 @@ def geochem_factors(
         raise Refusal(f"{samples}: {refusal}") from refusal
     solution, tests = found.factors, found.adequacy
     for name, members in found.members().items():
-        if len(members) > 1:
+        if len(members) > 1 or name in solution.names:
             progress.info(f"{name}: {'-'.join(members)}")
     scores = np.full((len(survey.table), len(solution.names)), np.nan)
     scores[found.scored] = solution.scores
