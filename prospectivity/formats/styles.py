@@ -25,7 +25,7 @@ _BLUE_TO_RED = ("#2166ac", "#92c5de", "#f7f7f7", "#f4a582", "#b2182b")
 _PALE_TO_RED = ("#f2f2f0", "#fff3bf", "#fed070", "#fd8d3c", "#e31a1c", "#67001f")
 _TOP_SHARES = (0.5, 0.2, 0.1, 0.05, 0.01)
 # Paul Tol's muted and light qualitative schemes.
-_CATEGORIES = (
+CATEGORY_COLOURS = (
     "#88ccee", "#ddcc77", "#cc6677", "#117733", "#332288", "#44aa99", "#882255", "#999933", "#aa4499",
     "#77aadd", "#ee8866", "#eedd88", "#ffaabb", "#99ddff", "#bbcc33", "#dddddd",
 )  # fmt: skip
@@ -74,7 +74,7 @@ def _classes(layer: Layer, values: np.ndarray) -> list[Item]:
     if len(codes) > MOST_CATEGORIES or np.any(codes != np.rint(codes)):
         return []
     if layer.style not in ("flag", "classes"):
-        colours = list(zip(codes, cycle(_CATEGORIES)))
+        colours = list(zip(codes, cycle(CATEGORY_COLOURS)))
     else:
         darkest = 0.8 if len(codes) < len(_PALE_TO_RED) else 1
         colours = list(zip(codes, _blend(_PALE_TO_RED, np.linspace(0, darkest, len(codes))), strict=True))

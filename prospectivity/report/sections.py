@@ -127,6 +127,8 @@ def section_figure(
             axes.set(ylabel="", yticklabels=[])
     for axes in grid.flat[len(planes) :]:
         axes.set_visible(False)
+    if drilling and drilling.scale and scale.labels and drilling.scale.labels == scale.labels:
+        grades = None  # The model's key serves the holes too.
     for mappable, key in ((grades, drilling and drilling.scale), (picture, scale)):
         if mappable is not None and key:
             bar = figure.colorbar(mappable, ax=grid, label=key.title, shrink=0.8 / rows**0.5, aspect=25, pad=0.02)
@@ -141,7 +143,7 @@ def section_figure(
 
 def _draw_holes(axes: Any, drilling: Drilling, plane: Plane, reach: float) -> Any:
     traces, near = within(drilling.traces, plane, reach)
-    axes.add_collection(LineCollection(list(traces), colors="black", linewidths=0.6, zorder=4))
+    axes.add_collection(LineCollection(list(traces), colors="black", linewidths=0.6, zorder=2.5))
     ends = dict(zip(drilling.hole_of_trace[near], traces[:, 1], strict=True))
     axes.plot(*np.reshape(list(ends.values()), (-1, 2)).T, "k.", markersize=2.5, zorder=5)
     for name, end in ends.items() if len(ends) <= _MOST_LABELS else ():
@@ -159,10 +161,13 @@ def _draw_holes(axes: Any, drilling: Drilling, plane: Plane, reach: float) -> An
     if drilling.scale is None:
         return None
     intervals, near = within(drilling.intervals, plane, reach)
+    # A dark casing keeps a hole visible where the model has the same colour.
+    cap = "projecting" if plane.frame[2, 2] else "butt"
+    axes.add_collection(LineCollection(list(intervals), colors="black", linewidths=4, zorder=2.5, capstyle=cap))
     order = np.argsort(drilling.values[near], kind="stable")  # rich intervals on top
     values, scale = drilling.scale.shown(drilling.values[near][order]), drilling.scale
     bars = LineCollection(
-        list(intervals[order]), array=values, cmap=scale.colours, norm=scale.norm, linewidths=3, zorder=3
+        list(intervals[order]), array=values, cmap=scale.colours, norm=scale.norm, linewidths=3, zorder=3, capstyle=cap
     )
-    bars.set_capstyle("projecting" if plane.frame[2, 2] else "butt")
+    bars.set_antialiased(False)  # or the casing would show between short intervals
     return axes.add_collection(bars)

@@ -1,6 +1,7 @@
 """What sections and the 3D viewer share: colour scales, and drillholes ready to draw."""
 
 from dataclasses import dataclass
+from itertools import cycle, islice
 from typing import Any
 
 import matplotlib
@@ -8,6 +9,7 @@ import numpy as np
 from matplotlib.colors import ListedColormap, Normalize
 
 from ..core.stack import Layer
+from ..formats.styles import CATEGORY_COLOURS
 
 OUTLINE_COLOURS = ("#0072b2", "#009e73", "#56b4e9", "#cc79a7", "#555555", "#e69f00")
 GRADE_RAMP = "cool"
@@ -34,8 +36,7 @@ def colour_scale(layer: Layer, sample: np.ndarray, ramp: str | None = None) -> C
     known = sample[np.isfinite(sample)]
     if layer.categorical and len(known):
         codes = np.union1d(known, list(layer.categories))
-        palette = matplotlib.colormaps["tab20"](np.r_[0:20:2, 1:20:2])
-        colours: Any = ListedColormap(palette[np.arange(len(codes)) % len(palette)])
+        colours: Any = ListedColormap(list(islice(cycle(CATEGORY_COLOURS), len(codes))))
         return ColourScale(layer.name, colours, Normalize(-0.5, len(codes) - 0.5), codes, [*map(layer.category, codes)])
     # The top of a score is the point of the picture, so it is not clipped.
     low, high = np.percentile(known, [1, 100 if layer.style == "score" else 99]) if len(known) else (0, 1)

@@ -35,7 +35,8 @@ def add_map(page: Page, overview: ArrayStack, grid: Grid, labels: Labels | None,
         page.scene(_scene(grid, labels, zones), "The targets in 3D. Drag to turn; click the legend to hide one.")
     if "extrapolation" in overview.names:
         share = np.nanmean(overview.values[overview.index("extrapolation")])
-        page.text(f"On {share:.1%} of the ground some evidence lies outside anything seen in training.")
+        if share >= 0.001:
+            page.text(f"On {share:.1%} of the ground some evidence lies outside anything seen in training.")
 
 
 def _scene(grid: Grid, labels: Labels | None, zones: Sequence[Zone]) -> Any:
@@ -80,7 +81,7 @@ def map_figure(overview: ArrayStack, grid: Grid, labels: Labels | None, zones: S
             )
     if labels is not None:
         x, y, _ = np.unique(grid.centres_of(labels.known) * [1, 1, 0], axis=0).T
-        size = 14 if len(x) < 300 else 2
+        size = 26 if len(x) < 300 else 2
         axes.scatter(
             x, y, size, "black", marker="^", edgecolors="white", linewidths=size / 30, label="Known ore", zorder=3
         )
