@@ -2,26 +2,31 @@
 
 PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := .venv/bin
+LIBRARIES := .venv/.libraries
 ENGINE := .venv/.installed
 QGIS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/mineral-prospectivity/qgis-3.44
 ZIP := dist/mineral_prospectivity.zip
 QGIS_TESTS := scripts/with-qgis python -m pytest --confcutdir=tests/qgis
 
-.PHONY: help setup demo test test-engine test-qgis test-install lint zip catalog workflows bench
-.NOTPARALLEL:
+.PHONY: help setup qgis demo test test-engine test-qgis test-install lint zip catalog workflows bench
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
 
-setup: $(ENGINE) ## Build the engine and install QGIS 3.44
-	@test -e "$(QGIS)/.installed" || { echo "Installing QGIS into $(QGIS)" && \
-	    $(BIN)/python scripts/install_qgis.py "$(QGIS)" && touch "$(QGIS)/.installed"; }
+setup: $(ENGINE) qgis ## Build the engine and install QGIS 3.44
 
-$(ENGINE):
+$(LIBRARIES): pyproject.toml constraints.txt
 	test -e $(BIN)/pip || "$(PYTHON)" -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[networks,cluster,dev]"
+	touch $@
+
+$(ENGINE): $(LIBRARIES)
 	$(BIN)/python -m prospectivity warm-up
 	touch $@
+
+qgis: $(LIBRARIES)
+	@test -e "$(QGIS)/.installed" || { echo "Installing QGIS into $(QGIS)" && \
+	    $(BIN)/python scripts/install_qgis.py "$(QGIS)" && touch "$(QGIS)/.installed"; }
 
 demo: setup ## Run the 2D and 3D workflows on synthetic data, into demo/
 	scripts/with-qgis python scripts/demo.py demo
@@ -37,7 +42,7 @@ test-qgis: zip ## Test the zip in real QGIS, in a clean profile
 test-install: zip ## Let the zip download and build its own engine (several minutes)
 	$(QGIS_TESTS) tests/qgis/test_setup.py --download
 
-lint: $(ENGINE) ## Check style, types and the direction of imports
+lint: $(LIBRARIES) ## Check style, types and the direction of imports
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy -p prospectivity
@@ -50,7 +55,7 @@ zip: setup ## Build dist/mineral_prospectivity.zip
 	    PATH="$$PATH:$(QGIS)/bin" $(BIN)/pb_tool zip -q -n -p "$$staging" >dist/zip.log || { cat dist/zip.log; exit 1; }
 	mv mineral_prospectivity.zip $(ZIP)
 
-catalog: $(ENGINE) ## Regenerate the catalogue and the tool reference after changing a tool
+catalog: $(LIBRARIES) ## Regenerate the catalogue and the tool reference after changing a tool
 	$(BIN)/python -m prospectivity.catalog
 
 workflows: setup ## Regenerate resources/workflows from scripts/workflows

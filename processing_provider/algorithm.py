@@ -13,6 +13,7 @@ from qgis.core import (
     QgsProcessingAlgorithm,
     QgsProcessingContext,
     QgsProcessingFeedback,
+    QgsProcessingOutputHtml,
     QgsProcessingParameterDefinition,
 )
 from qgis.PyQt.QtGui import QIcon
@@ -74,8 +75,11 @@ class ToolAlgorithm(QgsProcessingAlgorithm):
         return re.sub(r"`+([^`]+)`+", r"<code>\1</code>", html.escape(text, quote=False))
 
     def initAlgorithm(self, _configuration: dict[str, Any] | None = None) -> None:
+        reports = [entry["name"].upper() for entry in self._tool["parameters"] if entry["kind"] == "report_out"]
         for definition in _definitions(self.name()):
-            self.addParameter(definition.clone())
+            self.addParameter(definition.clone(), definition.name() not in reports)
+        for name in reports:  # The results viewer lists a report by its output's description.
+            self.addOutput(QgsProcessingOutputHtml(name, f"Report: {self.displayName()}"))
         for entry in self._tool["results"]:
             self.addOutput(define_result(entry))
 
@@ -108,5 +112,6 @@ class ToolAlgorithm(QgsProcessingAlgorithm):
             paths = {name: output.path for name, output in outputs.items()}
             command = [self.name(), "--json", "-", "--progress"]
             results = engine.run(python, command, feedback, {**job, **paths}, paths.values())
-            results.update({name: deliver(output, context) for name, output in outputs.items()})
+            verdict = str(results.get("verdict") or "")
+            results.update({name: deliver(output, context, verdict) for name, output in outputs.items()})
         return {name.upper(): value for name, value in results.items()}

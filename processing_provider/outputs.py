@@ -23,11 +23,18 @@ from qgis.core import (
 from .bundle import Entry
 from .styling import style_layer
 
+VERDICT = "prospectivity/verdict"
+"""The property of a loaded layer that says how far its run can be trusted."""
+
 # "memory:", "ogr:dbname=..." or "postgres://...", but not a drive letter.
 _PROVIDER_PREFIX = re.compile(r"[a-z]{2,}:")
 
 
 class _Styler(QgsProcessingLayerPostProcessorInterface):
+    def __init__(self, verdict: str) -> None:
+        super().__init__()
+        self._verdict = verdict
+
     def postProcessLayer(
         self, layer: QgsMapLayer, _context: QgsProcessingContext, _feedback: QgsProcessingFeedback
     ) -> None:
@@ -37,6 +44,7 @@ class _Styler(QgsProcessingLayerPostProcessorInterface):
             layer.setDataSource(layer.source(), layer.name(), layer.providerType(), True)
             layer.loadDefaultStyle()
         style_layer(layer)
+        layer.setCustomProperty(VERDICT, self._verdict)
 
 
 # QGIS holds only a pointer to a post-processor, so Python has to keep it alive.
@@ -75,7 +83,7 @@ def resolve_output(
     return Output(entry, destination, os.path.abspath(destination))
 
 
-def deliver(output: Output, context: QgsProcessingContext) -> str | None:
+def deliver(output: Output, context: QgsProcessingContext, verdict: str) -> str | None:
     """The value of an output's result. Its layers are queued for loading if that was asked for."""
     queued = context.layersToLoadOnCompletion()
     details = queued.pop(output.destination, None)
@@ -88,7 +96,7 @@ def deliver(output: Output, context: QgsProcessingContext) -> str | None:
             sources = _layers_of(output)
     if details is not None:
         for source, layer_name in sources.items():
-            queued[source] = _loading_details(details, output, layer_name)
+            queued[source] = _loading_details(details, output, layer_name, verdict)
         context.setLayersToLoadOnCompletion(queued)
     return result
 
@@ -104,7 +112,7 @@ def _layers_of(output: Output) -> dict[str, str]:
 
 
 def _loading_details(
-    asked: QgsProcessingContext.LayerDetails, output: Output, layer_name: str
+    asked: QgsProcessingContext.LayerDetails, output: Output, layer_name: str, verdict: str
 ) -> QgsProcessingContext.LayerDetails:
     details = QgsProcessingContext.LayerDetails(asked)
     name = details.name or output.entry["label"]
@@ -112,7 +120,7 @@ def _loading_details(
     # Otherwise QGIS names a layer after its file, and every temporary file is called OUTPUT.
     is_temporary = Path(output.path).is_relative_to(QgsProcessingUtils.tempFolder())
     details.forceName = details.forceName or is_temporary or bool(layer_name)
-    _stylers.append(_Styler())
+    _stylers.append(_Styler(verdict))
     details.setPostProcessor(_stylers[-1])
     return details
 

@@ -11,6 +11,7 @@ from qgis.core import (
     QgsGeometryGeneratorSymbolLayer,
     QgsLineSymbol,
     QgsMapLayer,
+    QgsMarkerLineSymbolLayer,
     QgsMarkerSymbol,
     QgsPalLayerSettings,
     QgsProperty,
@@ -30,7 +31,13 @@ from qgis.PyQt.QtGui import QColor
 _TARGET_CLASSES = {"B": ("#0072b2", "B: new ground"), "A": ("#000000", "A: holds known ore")}
 _SHELL_COLOURS = {"B": "#56b4e9", "A": "#e69f00"}
 _OKABE_ITO = ("#e69f00", "#56b4e9", "#009e73", "#f0e442", "#0072b2", "#d55e00", "#cc79a7", "#999999")
+_PLANNED = "#009e73"
 _ANOMALOUS = 'if("strength" > 0, 60, 0)'
+# From above a shell is a heap of faces. A buffer merges them, four times faster without the upright ones.
+_FOOTPRINT = (
+    "buffer(collect_geometries(array_filter(array_foreach(generate_series(1, num_geometries($geometry)),"
+    " geometry_n($geometry, @element)), area(@element) > 0)), 0.01, 1)"
+)
 _LABELLED_TARGETS = 30
 _Geometry = QgsWkbTypes.GeometryType
 
@@ -44,6 +51,8 @@ def style_layer(layer: QgsMapLayer) -> None:
         return
     if is_targets(layer):
         _style_targets(layer)
+    elif _is_plan(layer):
+        _style_planned_holes(layer)
     else:
         layer.setRenderer(_by_category(layer) or QgsSingleSymbolRenderer(_plain_symbol(layer)))
     if {"factor", "strength"} <= set(layer.fields().names()):
@@ -87,18 +96,31 @@ def _style_targets(layer: QgsVectorLayer) -> None:
     for code, (colour, label) in _TARGET_CLASSES.items():
         symbol = QgsFillSymbol.createSimple({"color": "0,0,0,0", "outline_color": colour, "outline_width": "0.5"})
         if is_shell:
-            # From above a shell is a heap of faces. Buffering merges them into its footprint.
-            footprint = QgsGeometryGeneratorSymbolLayer.create({"geometryModifier": "buffer($geometry, 0.01, 1)"})
+            footprint = QgsGeometryGeneratorSymbolLayer.create({"geometryModifier": _FOOTPRINT})
             footprint.setSubSymbol(symbol)
             symbol = QgsFillSymbol([footprint])
         categories.append(QgsRendererCategory(code, symbol, label))
     layer.setRenderer(QgsCategorizedSymbolRenderer("class", categories))
-    layer.setLabeling(QgsVectorLayerSimpleLabeling(_rank_labels(is_shell)))
-    layer.setLabelsEnabled(True)
+    middle = "centroid(bounds($geometry))" if is_shell else "point_on_surface($geometry)"
+    _label(layer, f'if("rank" <= {_LABELLED_TARGETS}, "rank", NULL)', middle)
     layer.setDisplayExpression("'Target ' || \"rank\"")
 
 
-def _rank_labels(is_shell: bool) -> QgsPalLayerSettings:
+def _is_plan(layer: QgsVectorLayer) -> bool:
+    return layer.geometryType() == _Geometry.LineGeometry and "untested_length" in layer.fields().names()
+
+
+def _style_planned_holes(layer: QgsVectorLayer) -> None:
+    symbol = QgsLineSymbol.createSimple({"color": _PLANNED, "width": "0.8"})
+    collar = QgsMarkerLineSymbolLayer.create({"placement": "firstvertex"})
+    collar.setSubSymbol(QgsMarkerSymbol.createSimple({"color": _PLANNED, "outline_color": "white", "size": "3"}))
+    symbol.appendSymbolLayer(collar)
+    layer.setRenderer(QgsSingleSymbolRenderer(symbol))
+    _label(layer, '"hole_id"', "start_point($geometry)", offset=3)
+
+
+def _label(layer: QgsVectorLayer, expression: str, point: str, offset: float = 0) -> None:
+    """Label each feature at a point, or ``offset`` millimetres above it."""
     halo = QgsTextBufferSettings()
     halo.setEnabled(True)
     text = QgsTextFormat()
@@ -106,12 +128,15 @@ def _rank_labels(is_shell: bool) -> QgsPalLayerSettings:
     text.setBuffer(halo)
     labels = QgsPalLayerSettings()
     labels.setFormat(text)
-    labels.fieldName = f'if("rank" <= {_LABELLED_TARGETS}, "rank", NULL)'
+    labels.fieldName = expression
     labels.isExpression = True
-    labels.geometryGenerator = "centroid(bounds($geometry))"
+    labels.geometryGenerator = point
     labels.geometryGeneratorType = _Geometry.PointGeometry
-    labels.geometryGeneratorEnabled = is_shell
-    return labels
+    labels.geometryGeneratorEnabled = True
+    labels.placement = (getattr(Qgis, "LabelPlacement", None) or QgsPalLayerSettings.Placement).OverPoint
+    labels.yOffset = -offset
+    layer.setLabeling(QgsVectorLayerSimpleLabeling(labels))
+    layer.setLabelsEnabled(True)
 
 
 def _style_in_3d(layer: QgsVectorLayer) -> None:
@@ -146,7 +171,7 @@ def _style_in_3d(layer: QgsVectorLayer) -> None:
         trace = three_d.QgsLine3DSymbol()
         trace.setRenderAsSimpleLines(True)
         trace.setWidth(1.5)
-        renderer = three_d.QgsVectorLayer3DRenderer(coloured(trace, "#555555"))
+        renderer = three_d.QgsVectorLayer3DRenderer(coloured(trace, _PLANNED if _is_plan(layer) else "#555555"))
     else:
         return
     renderer.setLayer(layer)

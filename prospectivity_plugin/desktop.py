@@ -2,18 +2,28 @@
 
 from __future__ import annotations
 
+import html
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from qgis.core import QgsApplication, QgsMapLayer, QgsProcessingModelAlgorithm, QgsProject, QgsVectorLayer, QgsWkbTypes
+from qgis.core import (
+    Qgis,
+    QgsApplication,
+    QgsMapLayer,
+    QgsProcessingModelAlgorithm,
+    QgsProject,
+    QgsVectorLayer,
+    QgsWkbTypes,
+)
 from qgis.gui import QgisInterface
 from qgis.PyQt.QtCore import Qt, QTimer
 from qgis.PyQt.QtGui import QIcon
 from qgis.PyQt.QtWidgets import QMenu
 
 from ..processing_provider import bundle, settings, stacks
+from ..processing_provider.outputs import VERDICT
 from ..processing_provider.provider import PROVIDER_IDS
 from ..processing_provider.styling import is_targets
 from ..processing_provider.workflow import DEMONSTRATIONS, workflow_files
@@ -43,7 +53,7 @@ class Desktop:
         self.menu = QMenu("Prospecti&vity", window)
         self._fill_menu()
         window.menuBar().insertMenu(iface.firstRightStandardMenu().menuAction(), self.menu)
-        QgsProject.instance().layersAdded.connect(self._notice_targets)
+        QgsProject.instance().layersAdded.connect(self._notice_layers)
         self._started = QTimer(self.menu)
         self._started.setSingleShot(True)
         self._started.timeout.connect(self._after_start)
@@ -55,7 +65,7 @@ class Desktop:
 
     def remove(self) -> None:
         self._started.stop()
-        QgsProject.instance().layersAdded.disconnect(self._notice_targets)
+        QgsProject.instance().layersAdded.disconnect(self._notice_layers)
         self.first_run.stop()
         self.toolbar.detach()
         self._iface.removeDockWidget(self.targets)
@@ -99,10 +109,19 @@ class Desktop:
         visible = QgsProject.instance().layerTreeRoot().checkedLayers()
         open_dialog(f"{PROVIDER_IDS['3d']}:view", viewer_parameters([*layers, *visible]))
 
-    def _notice_targets(self, layers: Sequence[QgsMapLayer]) -> None:
-        # The panel's layer chooser has yet to hear of these layers.
+    def _notice_layers(self, layers: Sequence[QgsMapLayer]) -> None:
+        # Later: the panel's layer chooser has yet to hear of these layers, and Processing has yet to style them.
         added = [layer.id() for layer in layers if is_targets(layer)]
         QTimer.singleShot(0, partial(self.targets.refresh, added[-1] if added else None))
+        QTimer.singleShot(0, partial(self._announce_verdict, [layer.id() for layer in layers]))
+
+    def _announce_verdict(self, identifiers: Sequence[str]) -> None:
+        """A map with no skill looks just like a good one, so its verdict stays on screen until dismissed."""
+        bar = self._iface.messageBar()
+        layers = [QgsProject.instance().mapLayer(identifier) for identifier in identifiers]
+        for verdict in {html.escape(layer.customProperty(VERDICT, "")) for layer in layers if layer is not None}:
+            if verdict and verdict not in [item.text() for item in bar.items()]:
+                bar.pushMessage("Verdict", verdict, Qgis.MessageLevel.Info, 0)
 
 
 def viewer_parameters(layers: Sequence[QgsMapLayer]) -> dict[str, Any]:

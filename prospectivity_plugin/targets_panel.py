@@ -10,10 +10,11 @@ from qgis.gui import QgsDockWidget, QgsMapCanvas, QgsMapLayerComboBox
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtWidgets import QLabel, QTreeWidget, QTreeWidgetItem, QVBoxLayout, QWidget
 
+from ..processing_provider.outputs import VERDICT
 from ..processing_provider.styling import is_targets
 from .reason_bars import ReasonBars
 
-_COLUMNS = {"rank": "Rank", "class": "Class", "area_km2": "km²", "volume": "Volume", "score_mean": "Mean score"}
+_COLUMNS = {"rank": "Rank", "class": "Class", "area_km2": "km²", "volume": "Volume", "score": "Score"}
 _CLASSES = {"A": "A (known)", "B": "B (new)"}
 _FEATURE_ID = Qt.ItemDataRole.UserRole
 _SURROUNDINGS = 4  # The view is this many times a target's size.
@@ -30,12 +31,13 @@ class TargetsPanel(QgsDockWidget):
         self.ranking = QTreeWidget(body)
         self.ranking.setRootIsDecorated(False)
         self.ranking.setUniformRowHeights(True)
-        self.summary = QLabel(body)
-        self.summary.setWordWrap(True)
-        self.summary.setTextFormat(Qt.TextFormat.PlainText)
+        self.verdict, self.summary = QLabel(body), QLabel(body)
+        for label in (self.verdict, self.summary):
+            label.setWordWrap(True)
+            label.setTextFormat(Qt.TextFormat.PlainText)
         self.bars = ReasonBars(body)
         layout = QVBoxLayout(body)
-        for widget in (self.layers, self.ranking, self.summary, self.bars):
+        for widget in (self.layers, self.verdict, self.ranking, self.summary, self.bars):
             layout.addWidget(widget)
         self.setWidget(body)
         self.layers.layerChanged.connect(self._list_targets)
@@ -60,6 +62,8 @@ class TargetsPanel(QgsDockWidget):
         self.ranking.clear()
         self.bars.show_shares({})
         layer = self._layer()
+        self.verdict.setText("" if layer is None else layer.customProperty(VERDICT, ""))
+        self.verdict.setVisible(bool(self.verdict.text()))
         self.ranking.setHeaderHidden(layer is None)
         if layer is None:
             self.summary.setText("Targets appear here once a tool has made some.")

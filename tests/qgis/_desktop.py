@@ -1,6 +1,7 @@
 """Run by test_desktop.py inside the QGIS desktop: use the plugin as a newcomer would, and note what was seen."""
 
 import faulthandler
+import html
 import json
 import os
 import sys
@@ -68,6 +69,17 @@ def targets_panel(desktop):
     seen["zoomed"] = view.contains(target.geometry().boundingBox()) and view.area() < before.area()
     seen["bars"], seen["contributions"] = panel.bars.shares, json.loads(target["contributions"])
     panel.bars.grab()
+
+
+def verdict(desktop):
+    layers = {"EVIDENCE": "Gravity", "DEPOSITS": "Known deposits"}
+    inputs = {name: QgsProject.instance().mapLayersByName(layer)[0].id() for name, layer in layers.items()}
+    outputs = dict.fromkeys(("OUTPUT", "TARGETS"), "TEMPORARY_OUTPUT")
+    results = processing.runAndLoadResults("prospectivity:woe", {**inputs, **outputs})
+    wait_for(desktop.targets.verdict.text)
+    QApplication.processEvents()
+    shown = html.unescape(iface.messageBar().currentItem().text())
+    seen["verdicts"] = [results["VERDICT"], desktop.targets.verdict.text(), shown]
 
 
 def voxel_model(desktop):
@@ -147,7 +159,18 @@ def unload(desktop):
 def main():
     faulthandler.enable(sys.__stderr__)
     sys.excepthook = lambda *error: seen["errors"].append("".join(traceback.format_exception(*error)))
-    for step in (first_run, sample_project, targets_panel, voxel_model, dialogs, pickers, designer, manual, unload):
+    for step in (
+        first_run,
+        sample_project,
+        targets_panel,
+        verdict,
+        voxel_model,
+        dialogs,
+        pickers,
+        designer,
+        manual,
+        unload,
+    ):
         try:
             step(plugins["mineral_prospectivity"].desktop)
         except Exception:

@@ -44,6 +44,10 @@ def test_a_click_in_the_ranked_list_zooms_to_the_target_and_shows_its_reasons(se
     assert seen["bars"][0] == list(max(seen["contributions"].items(), key=lambda share: share[1]))
 
 
+def test_a_runs_verdict_is_shown_beside_its_targets_and_above_the_map(seen):
+    assert seen["verdicts"] == [seen["verdicts"][0]] * 3
+
+
 def test_the_toolbar_switches_layer_and_sets_the_slider_to_one_level(seen):
     assert seen["slider"] == ["east", pytest.approx(114.5, abs=0.1), pytest.approx(115.5, abs=0.1)]
 
