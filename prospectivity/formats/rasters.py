@@ -1,6 +1,5 @@
 """Any raster that GDAL reads, a Geosoft grid, or one of our stacks, cell for cell as it lies in the file."""
 
-import json
 import math
 import threading
 import warnings
@@ -98,15 +97,11 @@ def open_raster(file: InputFile, *, categorical: bool = False) -> Raster:
             ]
         whole = np.issubdtype(dataset.dtypes[0], np.integer) and set(dataset.scales) == {1}
         striped = dataset.block_shapes[0][1] == dataset.width
-    layers = [replace(layer, categorical=True) if categorical else layer for layer in layers]
+    # A stack that says which of its layers are categories is believed: the rest may be their probabilities.
+    if categorical and (file.band or not any(layer.categorical for layer in layers)):
+        layers = [replace(layer, categorical=True) for layer in layers]
     pixels: Stack = _FileStack(file, grid, layers, bands, _Handles(file, striped))
     return Raster(file, pixels.select([file.band]) if file.band else pixels, transform, bool(whole))
-
-
-def read_recipe(file: InputFile) -> dict[str, Any]:
-    """The tool, parameters and versions that made one of our stacks; empty for any other raster."""
-    with _open(file) as dataset:
-        return dict(json.loads(dataset.tags().get(TAG, "{}")).get("recipe", {}))
 
 
 def _open(file: InputFile) -> Any:

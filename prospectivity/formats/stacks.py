@@ -15,7 +15,6 @@ from ..core.stack import Layer, Stack, join, masked
 from .files import InputFile
 from .rasters import Raster, open_raster
 
-Bounds = tuple[float, float, float, float]
 INSIDE = "inside"
 REGIONAL = 10  # a layer this many times the area of a typical one is background, and is cropped
 INSET = 0.25  # a layer on less than this share of the ground does not set the cell size

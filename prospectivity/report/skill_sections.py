@@ -27,10 +27,10 @@ def skill_row(ranks: Ranks) -> dict[str, str]:
 
 
 def add_headline(page: Page, skill: Skill, groups: int, kind: str) -> None:
-    top_5, top_20 = skill.ranks.captured([0.05, 0.2])
+    top_5, top_20 = skill.searched.captured([0.05, 0.2])
     page.facts(
         {
-            "of the test ore is in the best 5% of the ground": f"{top_5:.0%}",
+            "of the test ore is in the best 5% of the whole map": f"{top_5:.0%}",
             "is in the best 20%": f"{top_20:.0%}",
             "AUC, where 0.5 is chance and 1 is perfect": f"{skill.auc.value:.2f}",
             f"independent {kind} with ore": f"{groups:,}",
@@ -59,10 +59,11 @@ def add_skill(page: Page, skill: Skill, heading: str, how: str) -> None:
     leads = [f"{name.lower()} by {with_interval(rival.lead, '+.2f')}" for name, rival in skill.rivals.items()]
     page.table(rows, f"This map's AUC differs from {' and from '.join(leads)}." if leads else "")
     crossing = skill.ranks.crossing()
+    whole = f" ({skill.whole.crossing():.0%} over the whole map)" if skill.whole else ""
     page.figure(
         curves_figure(curves, skill.prevalence),
         f"The success-rate curve is also the ROC curve, since known ore is left out of the ground. The prediction-area "
-        f"curves cross with {1 - crossing:.0%} of the ore in {crossing:.0%} of the ground. The area under the "
+        f"curves cross with {1 - crossing:.0%} of the ore in {crossing:.0%} of the ground{whole}. The area under the "
         f"precision-recall curve is {with_interval(skill.pr_auc, '.2g')}, against {skill.prevalence:.2g} by chance; "
         "it counts all unknown ground as a miss, so it is a lower bound.",
     )

@@ -10,6 +10,7 @@ from ..models.base import Model, Sample
 
 MOST_REASONS = 3
 BINS = 12
+WELL_SURVEYED = 2 / 3  # of the layers
 
 
 def contributions(model: Model, sample: Sample, layers: int) -> np.ndarray:
@@ -68,4 +69,7 @@ def in_words(layers: Sequence[Layer], by_share: dict[str, float], values: np.nda
             else:
                 level, end, share = ("high", "top", above) if above < below else ("low", "lowest", below)
                 phrases.append(f"{level} {name} ({amount}, {end} {max(share, 0.01):.0%})")
+    measured = int((np.isnan(values).mean(axis=1) < 0.5).sum())
+    if measured < WELL_SURVEYED * len(layers):
+        phrases.append(f"only {measured} of {len(layers)} layers have values here")
     return "; ".join(phrases)

@@ -60,7 +60,7 @@ def open_evidence(
     stack = join(_told_apart(parts, [file for file, _ in entries]))
     ground = [marks_ground(layer) for part in parts for layer in part.layers]
     if any(ground) and not all(ground):  # a voxel grid says where the rock is; it is not evidence
-        masks += [stack.take([position]) for position in np.flatnonzero(ground)]
+        masks += [stack.take([position]) for position in np.flatnonzero(ground).tolist()]
         stack = stack.take(np.flatnonzero(np.logical_not(ground)).tolist())
     for each in [*masks, *([open_mask(mask, grid)] if mask else [])]:
         stack = masked(stack, each)

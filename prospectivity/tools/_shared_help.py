@@ -27,6 +27,7 @@ PARAMETERS = {
 }
 RESULTS = {
     "auc": "Area under the ROC curve for hidden deposits; 0.5 is chance. Empty if skill was not or cannot be measured.",
+    "auc_whole_grid": "The AUC among all the ground, with that near the ore that the model was shown.",
     "auc_low": "Lower end of its 95% interval.",
     "auc_high": "Upper end of its 95% interval.",
     "pr_auc": "Area under the precision-recall curve, over the whole grid.",

@@ -55,6 +55,11 @@ def seen_by_evidence(layers: Sequence[Layer], labels: Labels, in_3d: bool) -> li
     ]
 
 
+def a_few(names: Sequence[str]) -> str:
+    """The first few names, for a message."""
+    return ", ".join(names[:3]) + f" and {len(names) - 3} more" * (len(names) > 3)
+
+
 def flag_suspects(ground: Ground) -> None:
     """Warn of layers that look like the labels, like a map of where people explored, or like coordinates."""
     labels, evidence = ground.labels, ground.evidence
@@ -62,6 +67,7 @@ def flag_suspects(ground: Ground) -> None:
     few = ground.yardstick.take(slice(5000))
     places = np.column_stack([evidence.grid.centres_of(few.cells)[:, :2], np.ones(len(few))])
     places[:, :2] -= places[:, :2].mean(axis=0)
+    around_ore = []
     for layer, at_ore, elsewhere in zip(evidence.layers, ore, few.values, strict=True):
         name, present, known = f"The layer '{layer.name}'", ~np.isnan(at_ore), ~np.isnan(elsewhere)
         if not known.any() or (np.ptp(elsewhere[known]) == 0 and not (np.abs(at_ore - elsewhere[known][0]) > 0).any()):
@@ -72,10 +78,7 @@ def flag_suspects(ground: Ground) -> None:
         if labels.ore_sites < 5:
             continue
         if known.mean() < 0.7 and np.average(present, weights=weights) > max(0.9, known.mean() + 0.25):
-            progress.warn(
-                f"{name} covers {known.mean():.0%} of the ground but nearly all the known ore, so it may have been "
-                "surveyed around it. Consider limiting the study area to it."
-            )
+            around_ore.append(f"'{layer.name}' ({known.mean():.0%})")
         if present.mean() < 0.5:
             continue
         if layer.categorical:
@@ -91,6 +94,11 @@ def flag_suspects(ground: Ground) -> None:
                 f"{name} alone picks out the known ore almost perfectly. If it was drawn or computed from that ore, "
                 "the skill shown is false: leave it out."
             )
+    if around_ore:
+        progress.warn(
+            f"Some evidence covers part of the ground but nearly all the known ore, so it may have been surveyed "
+            f"around it: {a_few(around_ore)}. Consider giving such a layer as the study area ('mask')."
+        )
     thin = (np.isnan(ground.background.values).mean(axis=0) > 0.5).mean()
     if thin > 0.1:
         progress.warn(f"On {thin:.0%} of the ground most layers are missing, so its scores rest on little evidence.")

@@ -1,7 +1,7 @@
 """The figures of skill, and the verdict that they support."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -23,7 +23,11 @@ class Rival:
 
 @dataclass(frozen=True)
 class Skill:
-    """How a score ranks deposits. `parts` holds the same for parts of the ground, such as that under cover."""
+    """How a score ranks deposits. `parts` holds the same for parts of the ground, such as that under cover.
+
+    In a held-out test `ranks` are among ground as far from the training labels as the hidden ore, which is the fair
+    test against chance, and `whole` among all the ground.
+    """
 
     ranks: Ranks
     prevalence: float
@@ -31,6 +35,12 @@ class Skill:
     pr_auc: Estimate
     rivals: dict[str, Rival] = field(default_factory=dict)
     parts: dict[str, Ranks] = field(default_factory=dict)
+    whole: Ranks | None = None
+
+    @property
+    def searched(self) -> Ranks:
+        """Ranks over the whole map, which is what a user searches."""
+        return self.whole or self.ranks
 
     @classmethod
     def of(
@@ -61,14 +71,15 @@ def measure(
     """Pool the folds. `covered` flags the labels' rows and the yardstick's cells that are under cover."""
     ground, own = held_out.ground, held_out.ranks()
     compared = {name: Rival(each.ranks(), own.lead_over(each.ranks())) for name, each in rivals.items()}
-    parts = {"This map, with the ground near known ore too": held_out.ranks(whole=True)}
+    whole = held_out.ranks(whole=True)
+    parts = {"This map, with the ground near known ore too": whole}
     if covered is not None:
         for name, rows, cells in (("Under cover", *covered), ("Exposed", ~covered[0], ~covered[1])):
             if cells.any():
                 parts[name] = held_out.ranks(rows, cells)
     if (among_barren := held_out.ranks_among_barren()) is not None:
         parts["Among barren samples only"] = among_barren
-    return Skill.of(own, len(ground.labels.known) / max(ground.cells, 1), compared, parts)
+    return replace(Skill.of(own, len(ground.labels.known) / max(ground.cells, 1), compared, parts), whole=whole)
 
 
 def too_few_groups(count: int, groups: Groups) -> Verdict:
@@ -83,13 +94,20 @@ def judge(skill: Skill, subject: str, ore: str, caveats: Sequence[str] = ()) -> 
     """`subject` is what was tested, as in "The model", and `ore` what it was tested on, as in "hidden deposits"."""
     auc, top = skill.auc, skill.ranks.captured([0.1])[0]
     interval = "" if np.isnan(auc.low) else f", 95% interval {auc.low:.2f} to {auc.high:.2f}"
+    where = "Away from the ore that it was shown, the" if skill.whole else "The"
     details = [
-        f"The best 10% of the ground holds {top:.0%} of the {ore}. On average {1 - auc.value:.0%} of the ground ranks "
-        f"higher than they do (AUC {auc.value:.2f}{interval}; chance is 0.50)."
+        f"{where} best 10% of the ground holds {top:.0%} of the {ore}, and on average {1 - auc.value:.0%} of the "
+        f"ground ranks higher (AUC {auc.value:.2f}{interval}; chance is 0.50)."
     ]
+    if whole := skill.whole:
+        details.append(
+            f"Over the whole map, with the ground near known ore, the best 10% holds {whole.captured([0.1])[0]:.0%} "
+            f"(AUC {whole.auc:.2f})."
+        )
     habits = {NEAREST: "looking next to known deposits", DEPTH: "looking at the depth of the known ore"}
     for name, rival in skill.rivals.items():
-        details.append(f"Simply {habits[name]} gives an AUC of {rival.ranks.auc:.2f}.")
+        beside = f", against its {auc.value:.2f}" * bool(skill.whole)
+        details.append(f"Simply {habits[name]} gives an AUC of {rival.ranks.auc:.2f}{beside}.")
     details += caveats
     if np.isnan(auc.low):
         return Verdict(

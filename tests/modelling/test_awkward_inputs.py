@@ -12,6 +12,9 @@ import shapely
 from prospectivity import tools
 from prospectivity.core.errors import Refusal
 from prospectivity.core.provenance import Source
+from prospectivity.core.stack import Layer
+from prospectivity.targeting.reasons import in_words
+from prospectivity.tools.modelling._study import SkillFigures
 from prospectivity.validation.ranks import Ranks
 from prospectivity.validation.skill import Skill, judge
 
@@ -157,3 +160,25 @@ def test_a_world_wide_database_gives_its_local_deposits(planted, vector, tmp_pat
 def test_a_sentinel_beside_another_nodata_value_is_missing(raster, read):
     values = read(raster("warped", np.float32([[1, -9999], [np.nan, 4]]), nodata=np.nan)).values
     np.testing.assert_array_equal(values.ravel(), [1, np.nan, np.nan, 4])
+
+
+def test_a_mixed_stack_given_as_categorical_keeps_its_kinds(planted, read, tmp_path):
+    mixed = tools.stack(layers=planted.evidence, output=tmp_path / "mixed.tif").output
+    again = tools.stack(categorical=[mixed], output=tmp_path / "again.tif").output
+    assert [layer.categorical for layer in read(again).layers] == [False, False, True]
+
+
+def test_a_target_on_thin_evidence_says_so():
+    layers, ground = [Layer(name) for name in "abc"], np.tile(np.arange(100.0), (3, 1))
+    words = in_words(layers, {"a": 1.0}, np.array([[99.0], [np.nan], [np.nan]]), ground)
+    assert words == "high a (99, top 1%); only 1 of 3 layers have values here"
+
+
+def test_the_verdict_gives_the_whole_map_too():
+    away = Ranks(np.full(9, 0.05), np.full(9, 0.05), np.ones(9), np.arange(9))
+    skill = replace(Skill.of(away, 0.01), whole=replace(away, above=away.above * 3, through=away.through * 3))
+    verdict = judge(skill, "It", "ore")
+    assert "holds 100%" in verdict.details[0]
+    assert "holds 0% (AUC 0.85)" in verdict.details[1]
+    figures = SkillFigures.of(skill, verdict, 9, 9)
+    assert (figures.auc, figures.auc_whole_grid, figures.top_10, figures.top_20) == pytest.approx((0.95, 0.85, 0, 1))

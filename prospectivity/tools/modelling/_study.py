@@ -49,15 +49,16 @@ class SkillFigures:
     top_5: float | None = None
     top_10: float | None = None
     top_20: float | None = None
+    auc_whole_grid: float | None = None
 
     @classmethod
     def of(cls, skill: Skill | None, verdict: Verdict, deposits: int, groups: int) -> "SkillFigures":
         if skill is None:
             return cls(verdict.headline, deposits, groups)
-        auc, ranks = skill.auc, skill.ranks
+        auc, ranks = skill.auc, skill.searched
         nearest = skill.rivals[NEAREST].ranks.auc if skill.rivals else None
         figures = auc.value, auc.low, auc.high, skill.pr_auc.value, nearest, ranks.crossing()
-        return cls(verdict.headline, deposits, groups, *figures, *ranks.captured(TOP_SHARES).tolist())
+        return cls(verdict.headline, deposits, groups, *figures, *ranks.captured(TOP_SHARES).tolist(), ranks.auc)
 
 
 @dataclass(frozen=True)
@@ -133,7 +134,8 @@ class Study:
         caveats = []
         if seen := leaks.seen_by_evidence(self.evidence.layers, self.labels, self.grid.is_3d):
             caveats.append(
-                f"This is not a pre-drilling test: {', '.join(seen)} came from samples that include the hidden ground."
+                f"This is not a pre-drilling test: {leaks.a_few(seen)} came from samples that include the hidden "
+                "ground."
             )
         return skill, judge(skill, "The model", "hidden ore" if self.grid.is_3d else "hidden deposits", caveats)
 
@@ -199,7 +201,7 @@ class Study:
         from ...targeting.targets import model_explainer
 
         scores, ground = outcome.scores, self.ground.background.values
-        threshold = scores.crossing_threshold(self.labels, outcome.skill.ranks if outcome.skill else None)
+        threshold = scores.crossing_threshold(self.labels, outcome.skill.searched if outcome.skill else None)
         explainer = model_explainer(outcome.model, outcome.prepared.features, self.evidence, ground)
         return scores.targets(threshold, self.labels, explainer=explainer)
 

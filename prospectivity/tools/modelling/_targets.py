@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 OVERVIEW_CELLS = 400_000
 TARGETS_PER_CLASS = 25
 LEAST_GROUND = 0.02  # a score that has memorised its deposits crosses at almost no ground, which leaves nothing new
+MOST_GROUND = 0.2  # a model with little skill crosses at half the ground, which is no target
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ class ScoreMap:
                 self.score.sample(ore.cells)[0], nan=self.sorted_scores[len(self.sorted_scores) // 2]
             )
             ranks = Ranks.among(values, self.sorted_scores, ore.weights, ore.sites)
-        return self.threshold_for(max(ranks.crossing(), LEAST_GROUND))
+        return self.threshold_for(np.clip(ranks.crossing(), LEAST_GROUND, MOST_GROUND if held_out else 1))
 
     def targets(
         self,
