@@ -155,7 +155,8 @@ def _from_samples(
     _report_outside(file, cells[assayed] < 0, "samples")
     hole = table.find([alias for alias in HOLE if alias not in ("id", "name")])
     sites = np.unique(table.text(hole).astype(str), return_inverse=True)[1] if hole else cells
-    length = np.nan_to_num(table.numbers(found), nan=1) if (found := table.find("length")) else np.ones(len(table))
+    found = table.find("length")
+    length: np.ndarray = np.nan_to_num(table.numbers(found), nan=1) if found else np.ones(len(table))
     keep = assayed & (cells >= 0)
     cells, sites, grade, length, weights = (array[keep] for array in (cells, sites, grade, length, weights))
     _, first, row = np.unique(sites * grid.size + cells if hole else cells, return_index=True, return_inverse=True)

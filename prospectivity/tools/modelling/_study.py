@@ -58,7 +58,8 @@ class SkillFigures:
         auc, ranks = skill.auc, skill.searched
         nearest = skill.rivals[NEAREST].ranks.auc if skill.rivals else None
         figures = auc.value, auc.low, auc.high, skill.pr_auc.value, nearest, ranks.crossing()
-        return cls(verdict.headline, deposits, groups, *figures, *ranks.captured(TOP_SHARES).tolist(), ranks.auc)
+        top_1, top_5, top_10, top_20 = ranks.captured(TOP_SHARES).tolist()
+        return cls(verdict.headline, deposits, groups, *figures, top_1, top_5, top_10, top_20, ranks.auc)
 
 
 @dataclass(frozen=True)

@@ -78,7 +78,7 @@ def evaluate(
         compared = measure(HeldOut(ground, groups.of_rows, fixed), simple).rivals
     parts = _by_cover(scores, cover, ore, values, groups.of_rows) if cover else {}
     skill = Skill.of(ranks, len(ore.known) / (cells + len(ore.known)), compared, parts)
-    verdict = judge(skill, "The score", "known ore" if grid.is_3d else "these deposits")
+    verdict = judge(skill, "The score", "known ore" if grid.is_3d else "given deposits")
     if leaks.made_from_labels(scores.score.layers, labels):
         headline = "This score was made from these same deposits, so the figures show its fit and not its skill."
         verdict = Verdict(headline, verdict.details, "poor")
