@@ -149,7 +149,7 @@ def _from_samples(
     if of_ore and not value:
         _refuse_ungraded(file, table)
     column = table.require([], "the grade", value) if value else ""
-    grade = parse_assays(table, column).filled() if value else np.zeros(len(table))
+    grade: np.ndarray = parse_assays(table, column).filled() if value else np.zeros(len(table))
     weights = _weights(table, weight)
     assayed = ~np.isnan(grade) & (weights > 0)
     _report_outside(file, cells[assayed] < 0, "samples")
