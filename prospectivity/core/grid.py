@@ -26,6 +26,11 @@ class Window:
     start: Triple
     shape: Triple
 
+    @classmethod
+    def spanning(cls, first: np.ndarray, last: np.ndarray) -> "Window":
+        """From one (level, row, column) to another, both included."""
+        return cls(tuple(first.tolist()), tuple((last - first + 1).tolist()))
+
     @property
     def size(self) -> int:
         return math.prod(self.shape)

@@ -116,7 +116,7 @@ class Stack(ABC):
 
     def _pick(self, index: np.ndarray) -> np.ndarray:
         first, last = index.min(axis=0), index.max(axis=0)
-        window = Window(tuple(first.tolist()), tuple((last - first + 1).tolist()))
+        window = Window.spanning(first, last)
         return self.read(window)[(slice(None), *(index - first).T)]
 
 

@@ -18,6 +18,7 @@ from ..core.errors import Refusal
 from ..core.grid import Grid
 from ..core.provenance import Role, Source
 from ..core.run import current_run
+from ..core.summaries import group_means
 from ..core.table import Table
 from .files import InputFile
 from .tables import TABLE_SUFFIXES, read_table
@@ -79,7 +80,7 @@ def read_samples(file: InputFile, grid: Grid | None = None) -> Samples:
     features = _placed(file, table, geometries, own, grid)
     table, geometries = features.table, features.geometries
     coordinates, owner = shapely.get_coordinates(geometries, include_z=True, return_index=True)
-    points = np.column_stack([np.bincount(owner, axis) for axis in coordinates.T]) / np.bincount(owner)[:, None]
+    points = group_means(coordinates, owner)
     dimensions = shapely.get_dimensions(geometries)
     if (dimensions == 2).any():
         raise Refusal(f"{file} holds polygons, and samples are points. Use their centroids.")
@@ -169,7 +170,7 @@ def _refuse_reaching(file: InputFile, far: np.ndarray, own: str | None, grid: Gr
 
 def _table_samples(file: InputFile, table: Table, grid: Grid | None) -> Samples:
     found = table.coordinates()
-    points = np.column_stack([found.x, found.y, np.full(len(table), np.nan) if found.z is None else found.z])
+    points = found.points
     present = np.isfinite(points[:, 0] + points[:, 1])
     _report_unplaced(file, present, "coordinates")
     points = points[present]

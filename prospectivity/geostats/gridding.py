@@ -5,11 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from ..core.grid import Grid, Window
-from ..core.provenance import Source
 from ..core.stack import ComputedStack, Layer, Stack
-from .kriging import Kriging, block_offsets
-from .search import Search, as_xyz
-from .variogram import Variogram
+from .kriging import block_offsets
+from .search import as_xyz
 
 # From (n, 3) points to (layers, n) values.
 Interpolator = Callable[[np.ndarray], np.ndarray | Sequence[np.ndarray]]
@@ -46,22 +44,3 @@ def on_domains(domains: Stack, layers: Sequence[Layer], interpolators: Mapping[i
         return values
 
     return ComputedStack(domains.grid, layers, compute)
-
-
-def kriged_stack(
-    grid: Grid,
-    points: np.ndarray,
-    values: np.ndarray,
-    *,
-    variogram: Variogram | None = None,
-    search: Search | None = None,
-    sources: tuple[Source, ...] = (),
-) -> Stack:
-    """Ordinary point kriging as layers `estimate` and `variance`. Missing values are left out."""
-    from .fitting import fit_variogram
-
-    known = np.isfinite(values)
-    points, values = placed_on(grid, points[known]), values[known]
-    kriging = Kriging(points, values, variogram or fit_variogram(points, values), search)
-    layers = [Layer("estimate", sources=sources), Layer("variance", sources=sources, style="reversed")]
-    return on_grid(grid, layers, kriging.layers)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..core.numerals import for_reading
 from ..core.stack import Layer
 from ..core.tiles import map_tiles
 from ..models.base import Model, Sample
@@ -62,8 +63,7 @@ def in_words(layers: Sequence[Layer], by_share: dict[str, float], values: np.nda
         else:
             typical = float(np.median(own))
             above, below = (others >= typical).mean(), (others <= typical).mean()
-            amount = f"{typical:,.0f}" if abs(typical) >= 1000 else f"{typical:.3g}"
-            amount = f"{amount} {layer.unit}".strip()
+            amount = f"{for_reading(typical)} {layer.unit}".strip()
             if min(above, below) > 0.3:
                 phrases.append(f"pattern of {name} ({amount})")
             else:

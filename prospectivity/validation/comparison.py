@@ -7,6 +7,7 @@ import numpy as np
 
 from ..core.grid import Window
 from ..core.stack import ComputedStack, Layer, Stack, sources_of
+from ..core.summaries import mid_ranks
 from .confusion import Confusion
 from .ranks import Estimate
 from .skill import Skill, Verdict
@@ -70,5 +71,4 @@ def agreement(scores: Stack, ground: Sequence[np.ndarray], voters: Sequence[bool
 
 
 def _share_below(values: np.ndarray, ordered: np.ndarray) -> np.ndarray:
-    middle = (np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right")) / 2
-    return (middle / len(ordered)).astype(np.float32)
+    return (mid_ranks(values, ordered) / len(ordered)).astype(np.float32)

@@ -82,4 +82,4 @@ def window_over(grid: Grid, low: np.ndarray, high: np.ndarray) -> Window:
     """The voxels that a box between two x, y, z corners touches."""
     corners = np.array([[low[2], -high[1], low[0]], [high[2], -low[1], high[0]]])
     first, last = np.floor((corners - [grid.z_min, -grid.y_max, grid.x_min]) / grid.spacing).astype(int)
-    return Window(tuple(first.tolist()), tuple((last - first + 1).tolist())).intersection(grid.window)
+    return Window.spanning(first, last).intersection(grid.window)

@@ -86,6 +86,6 @@ class View(ABC):
         def run(number: int) -> Result:
             rows = np.flatnonzero(tile == number)
             first, last = index[rows].min(axis=0), index[rows].max(axis=0)
-            return work(self.read(stack, Window(tuple(first.tolist()), tuple((last - first + 1).tolist()))), rows)
+            return work(self.read(stack, Window.spanning(first, last)), rows)
 
         return list(map_tiles(run, np.unique(tile), local=True))

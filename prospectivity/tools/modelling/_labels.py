@@ -7,6 +7,7 @@ import numpy as np
 
 from ...core import progress
 from ...core.errors import Refusal
+from ...core.geodesy import reprojected
 from ...core.grid import Grid, Window
 from ...core.provenance import Source
 from ...core.stack import Stack, sources_of
@@ -207,12 +208,9 @@ def _from_raster(file: InputFile, grid: Grid, cutoff: float | None) -> Labels:
     lowest = float(np.finfo(np.float32).tiny) if cutoff is None else -np.inf
     if cutoff is None and own.cell_area_km2 < 1.01 * grid.cell_area_km2:
         # Resampling a finer raster could pass over a deposit of one cell.
-        from ...core.crs import transformer
-
         on_grid(raster, grid)
         points = own.centres_of(_marked(on_grid(raster, own), lowest)[0])
-        points[:, 0], points[:, 1] = transformer(own.crs, grid.crs)(points[:, 0], points[:, 1])
-        cells = grid.locate(points)
+        cells = grid.locate(reprojected(points, own.crs, grid.crs))
         _report_outside(file, cells < 0, "ore cells")
         cells, values = np.unique(cells[cells >= 0]), None
     else:

@@ -12,6 +12,7 @@ from ...core.errors import Refusal
 from ...core.grid import Grid
 from ...core.resample import coarsened
 from ...core.stack import ArrayStack, Stack
+from ...core.summaries import group_means
 from ...models.labels import Labels
 from ...validation.ranks import Ranks
 
@@ -111,7 +112,7 @@ def _between_holes(labels: Labels, grid: Grid) -> float:
         return 0
     points = grid.centres_of(labels.cells[labels.ore])
     hole = np.unique(labels.sites[labels.ore], return_inverse=True)[1]
-    intercepts = np.column_stack([np.bincount(hole, axis) for axis in points.T]) / np.bincount(hole)[:, None]
+    intercepts = group_means(points, hole)
     return 0.75 * float(np.median(KDTree(intercepts).query(intercepts, 2)[0][:, 1]))
 
 
