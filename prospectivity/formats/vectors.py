@@ -176,7 +176,7 @@ def _table_samples(file: InputFile, table: Table, grid: Grid | None) -> Samples:
     points = points[present]
     own = crs_module.as_wkt(file.crs or ("EPSG:4326" if found.geographic else None))
     target = _convert(file, points, own or _degrees_if_they_fit(file, points, grid), grid)
-    near = np.isfinite(points[:, :2]).all(axis=1)
+    near = np.isfinite(points[:, 0] + points[:, 1])
     _report_unplaced(file, near, "place in the grid's CRS")
     return _with_heights(file, points[near], table.take(present).take(near), target, grid)
 

@@ -108,7 +108,7 @@ class Ensemble(Method):
 
 
 def _screened(encoder: Encoder, training: Training) -> Encoder:
-    """The columns on which ore differs most from the ground, by Kuiper's statistic, which sees bands as well as highs."""
+    """The columns on which ore differs most from the ground, by Kuiper's statistic, which sees bands too."""
     ore, weights = encoder.encode(training.ore.values), training.ore_weights
     ground = encoder.encode(training.background.values[:, :CALIBRATION_CELLS])
     has_ore, has_ground = (~np.isnan(each.values[encoder.rows]) for each in (training.ore, training.background))

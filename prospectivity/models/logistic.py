@@ -4,7 +4,7 @@ import numpy as np
 
 
 def ridge_logistic(design: np.ndarray, ore: np.ndarray, weights: np.ndarray, penalty: float) -> np.ndarray:
-    """Coefficients that minimise the weighted log loss plus `penalty` / 2 times their squares; the intercept is last."""
+    """Coefficients that minimise the weighted log loss plus `penalty` / 2 times their squares, intercept last."""
     design = np.column_stack([design, np.ones(len(design))]).astype(float)
     ridge = np.append(np.full(design.shape[1] - 1, penalty), 1e-6)
     coefficients = np.zeros(design.shape[1])

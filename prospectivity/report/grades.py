@@ -65,7 +65,7 @@ def _swath_figure(swaths: Swaths, labels: Sequence[str], name: str, order: Seque
     """The first series in `order` is the one that the others should follow."""
     figure, panels = new_figure(1, max(1, len(swaths.axes)), (8.8, 3.4), sharey=True, squeeze=False)
     for axes, axis in zip(panels[0], swaths.axes, strict=False):
-        middles, means = swaths.along(axis)
+        middles, means = swaths.along(int(axis))
         axes.plot(middles, means[order[0]], "k.-", label=labels[0], linewidth=0.8)
         for place, (series, label) in enumerate(zip(order[1:], labels[1:], strict=True)):
             axes.plot(middles, means[series], label=label, **_line_style(place))
