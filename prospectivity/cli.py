@@ -58,16 +58,14 @@ def main() -> NoReturn:
         _parser(getattr(tools, name)).parse_args(["--help"])
     channel = _Channel("--progress" in arguments)
     for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda received, _: _abandon(128 + received))
+        signal.signal(number, lambda received, _: _end(128 + received))
     try:
         with progress.listening(channel):
             channel.send(_run(name, arguments[1:]))
     except Refusal as refusal:
         channel({"event": "error", "message": str(refusal)})
-        _abandon(1)
-    if channel.events:
-        _abandon(0)
-    sys.exit(0)
+        _end(1)
+    _end(0)  # unloading the libraries would take longer than a small job
 
 
 def _run(name: str, arguments: Sequence[str]) -> dict[str, Any]:
@@ -143,10 +141,10 @@ def _end_with_parent() -> None:
     """The parent holds our standard input open for as long as it lives."""
     while os.read(0, 4096):
         pass
-    _abandon(1)
+    _end(1)
 
 
-def _abandon(status: int) -> NoReturn:
+def _end(status: int) -> NoReturn:
     """End now, without waiting for threads or leaving half-written outputs."""
     discard_all()
     sys.stderr.flush()

@@ -36,7 +36,7 @@ def main(folder: Path) -> None:
     script.write_text(IN_THE_DESKTOP, encoding="utf-8")
     os.environ.update(TINY=str(tiny), QT_QPA_PLATFORM="offscreen")
     command = [WITH_QGIS, "qgis", "--nologo", "--noversioncheck", "--code", script]
-    visits = [json.loads(run_process(command, timeout=120).last_line) for _ in range(2)]
+    visits = [json.loads(run_process(command, timeout=120).last_line) for _ in range(4)]
     load, tool = (min(visit[key] for visit in visits) for key in ("load", "tool"))
     peer = min(run_process([eis_python(), "-m", "eis_toolkit", "--help"]).seconds for _ in range(3))
     report("Loading the plugin in the desktop", load, target_seconds=0.2)

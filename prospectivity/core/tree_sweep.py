@@ -22,6 +22,8 @@ PAGE = 255
 GROUP = 4
 # Asking whether a branch is reached costs about as much as this many of its nodes.
 SMALLEST_SKIP = 8
+# Up to this many, comparing with each in vector lanes beats bisecting, which has to gather.
+FEW_THRESHOLDS = 24
 MOVE = np.dtype([("row", "u4"), ("source", "u1"), ("target", "u1"), ("limit", "i1")], align=True)
 
 
@@ -156,6 +158,11 @@ def _rank_block(values: np.ndarray, thresholds: np.ndarray, ranks: np.ndarray) -
     """Count the thresholds below each value, by bisecting for all cells in step; -1 for NaN."""
     ranks[:] = 0
     remaining = len(thresholds)
+    if remaining <= FEW_THRESHOLDS:
+        remaining = 0
+        for threshold in thresholds:
+            for cell in range(len(values)):
+                ranks[cell] += np.int32(threshold < values[cell])
     while remaining:
         half = (remaining + 1) // 2
         probes = thresholds[half - 1 :]

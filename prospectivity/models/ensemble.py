@@ -25,7 +25,7 @@ PENALTY = 30.0
 CURVATURE = 0.3  # scales the squared terms, which are held back harder than the straight ones
 CAMP_WORTH = 4
 TREE_SHARE = 0.6
-CHUNK = 4096  # cells whose columns stay in the processor's cache
+CHUNK = 16384  # cells whose columns stay in the processor's cache
 CALIBRATION_CELLS = 8000
 
 

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from ...report.page import Page
 
 Selection = Literal["none", "chi_square", "rules"]
-IN_MEMORY_BYTES = 2**28  # evidence this small is aligned once, not once a pass
+IN_MEMORY_BYTES = 850 * 2**20  # evidence this small is aligned once, not once a pass
 
 
 @dataclass(frozen=True)
