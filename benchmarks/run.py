@@ -25,7 +25,7 @@ from prospectivity.tools import tool_modules
 
 HERE = Path(__file__).resolve().parent
 SIZES = ("small", "large")
-SMALL_RUNS = 2  # the best counts
+SMALL_RUNS = 1  # if more, the best counts
 
 
 def parse_arguments() -> argparse.Namespace:

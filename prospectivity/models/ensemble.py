@@ -67,7 +67,16 @@ class _Fitted(Model):
         """Make only the features that survived screening."""
         used, rows = np.unique(self.encoder.rows, return_inverse=True)
         compact = replace(self, encoder=replace(self.encoder, rows=rows))
-        return Model.score_window(compact, features.take(used.tolist()), window)
+        features, (level, row, column) = features.take(used.tolist()), window.start
+        levels, rows, columns = window.shape
+        # Strips small enough to stay in cache, and for their memory to be reused rather than mapped afresh.
+        step = max(1, 2 * CHUNK // columns)
+        strips = (
+            Window((k, j, column), (1, step, columns)).intersection(window)
+            for k in range(level, level + levels)
+            for j in range(row, row + rows, step)
+        )
+        return np.hstack([Model.score_window(compact, features, strip) for strip in strips])
 
     def state(self) -> State:
         bags = [vars(bag) | {"forest": bag.forest.arrays()} for bag in self.bags]

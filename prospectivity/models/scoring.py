@@ -81,7 +81,9 @@ class _Remembered(Stack):
         self._stack, self._window, self._values = stack, window, values
 
     def _read(self, window: Window) -> np.ndarray:
-        return self._values if window == self._window else self._stack.read(window)
+        if window.intersection(self._window) != window:
+            return self._stack.read(window)
+        return self._values[(slice(None), *window.within(self._window))]
 
 
 def matched(trained: Trained, evidence: Stack) -> Stack:
