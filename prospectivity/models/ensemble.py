@@ -65,8 +65,8 @@ class _Fitted(Model):
 
     def score_window(self, features: Stack, window: Window) -> np.ndarray:
         """Make only the features that survived screening."""
-        used, rows = np.unique(self.encoder.rows, return_inverse=True)
-        compact = replace(self, encoder=replace(self.encoder, rows=rows))
+        used, renumbered = np.unique(self.encoder.rows, return_inverse=True)
+        compact = replace(self, encoder=replace(self.encoder, rows=renumbered))
         features, (level, row, column) = features.take(used.tolist()), window.start
         levels, rows, columns = window.shape
         # Strips small enough to stay in cache, and for their memory to be reused rather than mapped afresh.
